@@ -1,0 +1,1 @@
+"""The daemon that runs an actor on a home gateway."""

@@ -1,0 +1,6 @@
+"""Ready-trained actors, their cards, and the configs that rebuild them."""
+
+from pathlib import Path
+
+STARTER_DIR = Path(__file__).parent / "starter"
+STARTER_ACTOR = STARTER_DIR / "actor.onnx"

@@ -1,0 +1,99 @@
+"""The comfort band through the week, in local time."""
+
+import re
+from datetime import time
+from functools import lru_cache
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import BeforeValidator, Field, model_validator
+
+from heatpilot.shared.arrays import Floats
+from heatpilot.shared.steps import STEPS_PER_DAY, STEPS_PER_HOUR, STEPS_PER_WEEK
+from heatpilot.shared.validation import Frozen
+
+_DAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_DAYS_BY_NAME = {
+    "daily": range(7),
+    "weekdays": range(5),
+    "weekends": range(5, 7),
+    **{
+        spelling: range(day, day + 1)
+        for day, name in enumerate(_DAY_NAMES)
+        for spelling in (name, name[:3])
+    },
+}
+
+
+def _day_names(given: object) -> list[str]:
+    listed = given if isinstance(given, list | tuple) else str(given).split(",")
+    names = [str(name).strip().lower() for name in listed]
+    for name in names:
+        if name not in _DAYS_BY_NAME:
+            raise ValueError(f"{name!r} is not a day; use daily, weekdays, weekends or mon ... sun")
+    return names
+
+
+def _quarter_hour(given: object) -> str:
+    text = given.isoformat("minutes") if isinstance(given, time) else str(given).strip()
+    if not re.fullmatch(r"([01]?[0-9]|2[0-3]):(00|15|30|45)|24:00", text):
+        raise ValueError(f'{text!r} is not a time on a quarter-hour, such as "06:30"')
+    return text.zfill(5)
+
+
+def _step_of_day(clock: str) -> int:
+    return int(clock[:2]) * STEPS_PER_HOUR + int(clock[3:]) // 15
+
+
+class Band(Frozen):
+    lower_c: float = Field(ge=5, le=30)
+    upper_c: float = Field(ge=5, le=35)
+
+    @model_validator(mode="after")
+    def _require_width(self) -> Self:
+        if self.upper_c - self.lower_c < 0.5:
+            raise ValueError("upper_c must be at least 0.5 K above lower_c")
+        return self
+
+
+class Period(Band):
+    """A band that holds from `start` until `end`, which may be on the next day."""
+
+    days: Annotated[tuple[str, ...], BeforeValidator(_day_names)] = ("daily",)
+    start: Annotated[str, BeforeValidator(_quarter_hour)]
+    end: Annotated[str, BeforeValidator(_quarter_hour)]
+
+
+class Schedule(Band):
+    """A base band, and periods that replace it. Where periods overlap, the later one holds."""
+
+    periods: tuple[Period, ...] = Field((), max_length=700)
+
+    def band_at(self, hour_of_week: Floats) -> tuple[Floats, Floats]:
+        """The lower and upper limits in force at each instant."""
+        step = (hour_of_week * STEPS_PER_HOUR).astype(int) % STEPS_PER_WEEK
+        lower_c, upper_c = _week_of(self)
+        return lower_c[step], upper_c[step]
+
+
+@lru_cache(maxsize=16)
+def _week_of(schedule: Schedule) -> Floats:
+    band_c = np.tile([[schedule.lower_c], [schedule.upper_c]], STEPS_PER_WEEK)
+    for period in schedule.periods:
+        first = _step_of_day(period.start)
+        length = (_step_of_day(period.end) - first) % STEPS_PER_DAY or STEPS_PER_DAY
+        for name in period.days:
+            for day in _DAYS_BY_NAME[name]:
+                steps = (day * STEPS_PER_DAY + first + np.arange(length)) % STEPS_PER_WEEK
+                band_c[:, steps] = [[period.lower_c], [period.upper_c]]
+    return band_c
+
+
+DEFAULT_SCHEDULE = Schedule(
+    lower_c=20,
+    upper_c=23,
+    periods=(
+        Period(days=("daily",), start="23:00", end="06:00", lower_c=18, upper_c=23),
+        Period(days=("weekdays",), start="08:00", end="18:00", lower_c=17, upper_c=25),
+    ),
+)

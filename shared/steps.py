@@ -1,0 +1,35 @@
+"""The quarter-hour grid that every series, schedule and decision lives on."""
+
+from datetime import datetime
+from typing import Annotated
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import numpy as np
+from pydantic import AfterValidator
+
+from heatpilot.shared.arrays import Floats
+
+STEP_S = 900
+STEP_H = STEP_S / 3600
+STEPS_PER_HOUR = 4
+STEPS_PER_DAY = 96
+STEPS_PER_WEEK = 7 * STEPS_PER_DAY
+HORIZON_SLOTS = 96
+
+
+def _require_known_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError(f"{name!r} is not a time zone; use a name like Europe/Berlin") from None
+    return name
+
+
+TimezoneName = Annotated[str, AfterValidator(_require_known_zone)]
+
+
+def hours_of_week(start_epoch_s: float, count: int, timezone: str) -> Floats:
+    """Local hours since Monday 00:00 at `count` instants a step apart, across clock changes."""
+    zone = ZoneInfo(timezone)
+    moments = (datetime.fromtimestamp(start_epoch_s + k * STEP_S, zone) for k in range(count))
+    return np.array([24 * local.weekday() + local.hour + local.minute / 60 for local in moments])

@@ -1,0 +1,1 @@
+"""Everything offline: simulation, learning, evaluation and the test harness."""

@@ -1,0 +1,1 @@
+"""The controllers that every score stands beside."""

@@ -1,0 +1,1 @@
+"""The `heatpilot` command: one thin module for each subcommand."""

@@ -1,0 +1,1 @@
+"""Weather, prices and homes: readers and generators."""

@@ -1,0 +1,42 @@
+"""What an evaluation and a training run found, as reports and commands receive it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from heatpilot.trainer.data.season import Season
+from heatpilot.trainer.evaluation.scores import Scores, excess_percent
+from heatpilot.trainer.plants.house import House
+from heatpilot.trainer.plants.simulation import Trajectory
+
+# "gateway" is the actor again, with a gateway's imperfect sensors and forecasts.
+Contender = Literal["actor", "gateway", "thermostat", "mpc"]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The actor beside its baselines. Each trajectory has a row for each of `weeks`."""
+
+    house: House
+    weeks: tuple[Season, ...]
+    data_source: str  # in words, such as "generated weather and prices from prices.csv"
+    runs: dict[Contender, Trajectory]
+    scores: dict[Contender, Scores]
+
+    def cost_gap_percent(self, contender: Contender = "actor") -> float:
+        return excess_percent(self.scores[contender].cost, self.scores["mpc"].cost)
+
+    def saving_percent(self, contender: Contender = "actor") -> float:
+        return -excess_percent(self.scores[contender].cost, self.scores["thermostat"].cost)
+
+
+@dataclass(frozen=True)
+class CurvePoint:
+    """The actor on the validation weeks, at one moment of its training."""
+
+    update: int
+    simulated_steps: int
+    seconds: float
+    cost_gap_percent: float
+    out_of_band_percent: float
+    max_deviation_k: float
+    score: float  # the gap plus a charge for discomfort: the actor with the lowest is kept

@@ -1,0 +1,48 @@
+"""The one definition of each score."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from heatpilot.shared.arrays import Floats
+from heatpilot.shared.steps import STEP_H, STEPS_PER_DAY, STEPS_PER_WEEK
+from heatpilot.trainer.plants.simulation import Trajectory
+
+OUT_OF_BAND_K = 0.01
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Amounts are for a mean week."""
+
+    cost: float
+    electricity_kwh: float
+    out_of_band_percent: float
+    max_deviation_k: float
+    kelvin_hours: float
+    roughness: float  # the mean change of modulation a step
+    starts_per_day: float
+
+
+def deviation_k(run: Trajectory) -> Floats:
+    return np.maximum(np.maximum(run.lower_c - run.indoor_c, run.indoor_c - run.upper_c), 0)
+
+
+def score(run: Trajectory, unavoidable_k: Floats | float = 0.0) -> Scores:
+    """Discomfort counts only past `unavoidable_k`, which is MPC's own deviation at each step."""
+    missed_k = np.maximum(deviation_k(run) - unavoidable_k, 0)
+    running = run.modulation > 0.01
+    return Scores(
+        cost=float((run.electricity_kwh * run.price).mean() * STEPS_PER_WEEK),
+        electricity_kwh=float(run.electricity_kwh.mean() * STEPS_PER_WEEK),
+        out_of_band_percent=float(100 * (missed_k > OUT_OF_BAND_K).mean()),
+        max_deviation_k=float(missed_k.max()),
+        kelvin_hours=float(missed_k.mean() * STEP_H * STEPS_PER_WEEK),
+        roughness=float(np.abs(np.diff(run.modulation)).mean()),
+        starts_per_day=float((running[:, 1:] & ~running[:, :-1]).mean() * STEPS_PER_DAY),
+    )
+
+
+def excess_percent(cost: float, reference_cost: float) -> float:
+    """How much dearer than the reference: the cost gap against MPC, or minus the saving."""
+    return 100 * (cost - reference_cost) / max(abs(reference_cost), 1e-9)

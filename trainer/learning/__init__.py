@@ -1,0 +1,1 @@
+"""The actor, its critics, SAC, transfer and export."""

@@ -1,0 +1,1 @@
+"""What is controlled: houses, their heat pumps, and the simulation of both."""
