@@ -50,19 +50,21 @@ def validate(model: type[ModelT], given: object, source: object) -> ModelT:
         raise UserError(f"{source}: {explain(error)}") from None
 
 
-def read_text(path: Path, max_bytes: int = MAX_SETTINGS_BYTES) -> str:
+def read_text(path: Path, max_bytes: int = MAX_SETTINGS_BYTES, errors: str = "strict") -> str:
     try:
-        if path.stat().st_size > max_bytes:
-            raise UserError(f"{path}: larger than the limit of {max_bytes:,} bytes")
-        return path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig", errors=errors) as file:
+            text = file.read(max_bytes + 1)
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise UserError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    if len(text) > max_bytes:
+        raise UserError(f"{path}: larger than the limit of {max_bytes:,} bytes")
+    return text
 
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise UserError(f"{path}: not valid TOML: {error}") from None

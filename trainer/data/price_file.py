@@ -1,5 +1,6 @@
 """Reads spot prices from a timestamped CSV."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +21,7 @@ _MARKET_ZONES = {
 }
 _PRICE_WORDS = {"price", "prices", "preis", "spot", "rate", "tariff", "usd", "$", "aud", "cad"}
 _PRICE_WORDS |= {*_HUNDREDTHS, *_MARKET_ZONES}
+_PER = re.compile(r"\bp\.\s*(?=[km]wh)", re.IGNORECASE)  # in "EUR p. kWh", p is not pence
 _MAX_PER_KWH = 1e6
 
 
@@ -34,7 +36,7 @@ class Prices:
 def read_prices(path: Path, timezone: str) -> Prices:
     """`timezone` is the house's. The market shares it, unless the file shows otherwise."""
     table = read_table(path)
-    words = [words_of(name) for name in table.header]
+    words = [words_of(_PER.sub(" ", name)) for name in table.header]
     priced = [
         column
         for column, named in enumerate(words)

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice, pairwise
 from pathlib import Path
@@ -15,10 +15,14 @@ from heatpilot.shared.arrays import Bools, Floats
 from heatpilot.shared.validation import UserError, read_text
 
 MAX_SERIES_BYTES = 30_000_000
+MAX_CELLS = 4_000_000
+MAX_CELL_CHARACTERS = 80
 TIME_WORDS = {"time", "timestamp", "datetime", "date", "start", "from", "datum", "zeit", "utc"}
+TIME_WORDS |= {"zeitpunkt", "zeitstempel", "von"}
 
 _SEPARATORS = ";\t|,"
 _MAX_TITLE_ROWS = 30
+_MAX_COLUMNS = 500
 # These resemble a plain table, but each has rules of its own for time.
 _EXPORTS = {
     r"\A\s*[\[{]": "JSON",
@@ -59,9 +63,14 @@ class Table:
             raise UserError(f"{self.path}: none of {names} names {what}; name it like {example}")
         return columns[0]
 
+    def texts(self, column: int) -> "pd.Series[str]":
+        is_long = self.cells[column].str.len().to_numpy() > MAX_CELL_CHARACTERS
+        self.refuse(is_long, column, "which is too long for a value; check the row's quotes")
+        return self.cells[column]
+
     def numbers(self, column: int) -> Floats:
         """The whole column must agree on a decimal point or a decimal comma."""
-        texts = self.cells[column].str.replace("\N{MINUS SIGN}", "-")
+        texts = self.texts(column).str.replace("\N{MINUS SIGN}", "-")
         texts = texts.str.replace("(?<=[0-9])[ '\xa0\u202f](?=[0-9]{3})", "", regex=True)
         by_point, by_comma = _read_numbers(texts, ".", ","), _read_numbers(texts, ",", ".")
         point_misses, comma_misses = (~np.isfinite(by_point)).sum(), (~np.isfinite(by_comma)).sum()
@@ -99,12 +108,13 @@ def rows_of(path: Path, text: str, separator: str) -> Iterator[Row]:
         raise UserError(f"{path}, line {reader.line_num}: not valid CSV ({error})") from None
 
 
-def table_of(path: Path, header: list[str], rows: list[Row], separator: str = ",") -> Table:
+def table_of(path: Path, header: list[str], rows: Iterable[Row], separator: str = ",") -> Table:
     """Short rows are padded with empty cells, and long ones cut."""
-    padding = [""] * len(header)
-    cells = [(row + padding)[: len(header)] for _, row in rows]
-    lines = [line for line, _ in rows]
-    frame = pd.DataFrame(cells, index=lines, columns=range(len(header)), dtype=str)
+    padding, max_rows = [""] * len(header), MAX_CELLS // len(header)
+    cells = {line: (row + padding)[: len(header)] for line, row in islice(rows, max_rows + 1)}
+    if len(cells) > max_rows:
+        raise UserError(f"{path}: more than {MAX_CELLS:,} cells; keep fewer years or columns")
+    frame = pd.DataFrame(list(cells.values()), list(cells), range(len(header)), dtype=str)
     return Table(path, header, frame, separator)
 
 
@@ -120,13 +130,12 @@ def read_table(path: Path) -> Table:
     for separator in _SEPARATORS:
         top = islice(rows_of(path, text, separator), _MAX_TITLE_ROWS)
         for (header_line, header), (_, below) in pairwise(top):
-            if len(header) > 1 and any(map(_heads_times, header, below)):
-                rows = [row for row in rows_of(path, text, separator) if row[0] > header_line]
-                _require_width(path, header, rows)
-                return table_of(path, header, rows, separator)
+            if 1 < len(header) <= _MAX_COLUMNS and any(map(_heads_times, header, below)):
+                rows = (row for row in rows_of(path, text, separator) if row[0] > header_line)
+                return table_of(path, header, _within_header(path, header, rows), separator)
     raise UserError(
-        f"{path}: found no header above rows of times and values; "
-        "begin with a line like time_utc,price_eur_mwh or time_utc,outdoor_c"
+        f"{path}: found no header directly above rows of times and values; "
+        "begin with one line of names and units, like time_utc,price_eur_mwh or time_utc,outdoor_c"
     )
 
 
@@ -135,7 +144,7 @@ def _heads_times(name: str, below: str) -> bool:
     return is_like_date and bool(words_of(name) & TIME_WORDS) and not re.search("[0-9]{4}", name)
 
 
-def _require_width(path: Path, header: list[str], rows: list[Row]) -> None:
+def _within_header(path: Path, header: list[str], rows: Iterable[Row]) -> Iterator[Row]:
     width = max(column for column, name in enumerate(header) if name) + 1
     for line, row in rows:
         if any(row[width:]):
@@ -143,3 +152,4 @@ def _require_width(path: Path, header: list[str], rows: list[Row]) -> None:
                 f"{path}, line {line}: more values than the header has names; "
                 "with decimal commas, separate the columns with semicolons"
             )
+        yield line, row

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.local_time import winter_offset
 from heatpilot.trainer.data.table import TIME_WORDS, Table, words_of
 
@@ -23,6 +24,10 @@ _DATE_FORMATS = (
     *("%Y %m %d", "%Y%m%d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y"),
     *("%d %b %Y", "%d %b %y", "%d %B %Y", "%b %d %Y", "%B %d %Y"),
 )
+_OFFSET_IN_HEADER = re.compile(r"(UTC|GMT)([+-][0-9:]+)?")
+_CENTRAL_EUROPEAN = {"cet", "cest", "mez", "mesz"}
+_NOT_A_START = {"end", "ending", "to", "bis", "zone", "offset"}
+_LOCAL = {"local", "lokal", "ortszeit"}
 _ISO_CURE = "write times like 2025-01-31T18:00+01:00"
 
 
@@ -33,40 +38,52 @@ class Stamps(NamedTuple):
 
 
 def read_stamps(table: Table, timezone: str) -> Stamps:
-    """Times with no offset, in the cell or in the header, are on the clock of `timezone`."""
-    column, texts = _stamp_texts(table)
+    """`timezone` is the clock of times that the header calls local, or that change as it does."""
+    column, heading, texts = _stamp_texts(table)
     parts = texts.str.upper().str.extract(_STAMP).fillna("")
     clock = _read_each(parts["clock"], _clock_s)
     table.refuse(clock.isna(), column, f"which has no valid time of day; {_ISO_CURE}")
     wall = _read_dates(table, column, parts["date"]) + clock
 
-    in_header = re.search(r"(UTC|GMT)([+-][0-9:]+)?", table.header[column].upper())
+    in_header = _OFFSET_IN_HEADER.search(
+        heading.upper().replace(" ", "").replace("\N{MINUS SIGN}", "-")
+    )
     offset_texts = parts["offset"].replace("", in_header[0] if in_header else "")
     if (offset_texts == "").all():
-        is_central = words_of(table.header[column]) & {"cet", "cest"}
-        return _localise(table, column, wall, "Europe/Berlin" if is_central else timezone)
+        words = words_of(heading)
+        stamps = _localise(
+            table, column, wall, "Europe/Berlin" if words & _CENTRAL_EUROPEAN else timezone
+        )
+        follows_clock_changes = len(pd.Index(stamps.local_offset).unique()) > 1
+        if not (follows_clock_changes or words & (_LOCAL | _CENTRAL_EUROPEAN)):
+            raise UserError(
+                f"{table.path}: the times under {table.header[column]!r} could be UTC or local; "
+                "name the column time_utc, time_utc+1 or time_local"
+            )
+        return stamps
     offset = _read_each(offset_texts, _offset_s)
     table.refuse(offset.isna(), column, f"which lacks a valid offset from UTC; {_ISO_CURE}")
     is_utc = (offset == timedelta()).all()
     return Stamps((wall - offset).tz_localize("UTC"), None if is_utc else offset)
 
 
-def _stamp_texts(table: Table) -> tuple[int, "pd.Series[str]"]:
-    """The column of start times, joined to its times of day if these stand apart."""
+def _stamp_texts(table: Table) -> tuple[int, str, "pd.Series[str]"]:
+    """The column of start times, its heading and its texts. Times of day apart are joined in."""
     words = [words_of(name) for name in table.header]
     columns = [
         column
         for column, named in enumerate(words)
-        if named & (TIME_WORDS | {"uhrzeit"}) and not named & {"end", "ending", "to", "bis", "zone"}
+        if named & (TIME_WORDS | {"uhrzeit"}) and not named & _NOT_A_START
     ]
     clocks = [c for c in columns if _CLOCK.fullmatch(table.cells[c].iloc[0].upper())]
     dates = [column for column in columns if column not in clocks]
     in_utc = [column for column in dates if "utc" in words[column]]
     column = table.only(in_utc or dates, "the time at which a row starts", "time_utc")
-    texts = table.cells[column]
+    heading, texts = table.header[column], table.texts(column)
     if clocks and ":" not in texts.iloc[0]:
-        texts = texts + " " + table.cells[table.only(clocks, "the time of day", "time")]
-    return column, texts
+        clock = table.only(clocks, "the time of day", "time")
+        heading, texts = f"{heading}, {table.header[clock]}", texts + " " + table.texts(clock)
+    return column, heading, texts
 
 
 def _read_each(texts: "pd.Series[str]", seconds_in: Callable[[str], float]) -> pd.TimedeltaIndex:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,7 @@ from heatpilot.trainer.data.timestamps import read_stamps
 TYPICAL_YEAR = 2025
 
 _EPW_COLUMNS = ["year", "month", "day", "hour", *[""] * 2, "temperature", *[""] * 6, "irradiance"]
+_MAX_EPW_HEADER_ROWS = 30
 _TEMPERATURE_WORDS = {"outdoor", "outside", "temperature", "temp", "temperatur"}
 _OTHER_TEMPERATURES = {"indoor", "inside", "room", "dew", "apparent", "soil", "humidity"}
 _SOLAR_WORDS = {"solar", "irradiance", "ghi", "radiation", "globalstrahlung"}
@@ -43,7 +45,7 @@ class Weather:
 
 
 def read_weather(path: Path, timezone: str) -> Weather:
-    """A CSV's times are on the clock of `timezone`, unless they state an offset."""
+    """`timezone` is the house's, and the clock of a CSV in local time."""
     return _read_epw(path) if path.suffix.lower() == ".epw" else _read_csv(path, timezone)
 
 
@@ -84,8 +86,13 @@ def _read_csv(path: Path, timezone: str) -> Weather:
 
 
 def _read_epw(path: Path) -> Weather:
-    rows = list(rows_of(path, read_text(path, MAX_SERIES_BYTES), ","))
-    headers = {row[0].upper(): row for _, row in rows[:20] if row[0][:1].isalpha()}
+    # Only numbers are read, so the encoding of the station's name does not matter.
+    rows = rows_of(path, read_text(path, MAX_SERIES_BYTES, errors="replace"), ",")
+    headers = {}
+    for _, row in islice(rows, _MAX_EPW_HEADER_ROWS):
+        headers[row[0].upper()] = row
+        if "DATA PERIODS" in headers:
+            break
     try:
         offset = timedelta(hours=float(headers["LOCATION"][8]))
         rows_per_hour = int(headers["DATA PERIODS"][2])
@@ -93,10 +100,10 @@ def _read_epw(path: Path) -> Weather:
             raise ValueError
     except (KeyError, IndexError, ValueError, OverflowError):
         raise UserError(
-            f"{path}: not an EPW file: it needs a LOCATION line with a time zone, and a "
-            "DATA PERIODS line with the rows an hour"
+            f"{path}: not an EPW file: it needs commas between its fields, a LOCATION line with a "
+            "time zone, and a DATA PERIODS line with the rows an hour"
         ) from None
-    table = table_of(path, _EPW_COLUMNS, rows[len(headers) :])
+    table = table_of(path, _EPW_COLUMNS, rows)
     starts = _epw_starts(table, rows_per_hour)
     is_typical = starts.diff().dropna().nunique() > 1
     if is_typical:
