@@ -1,0 +1,61 @@
+"""report.html: what an actor saves, at what comfort, and on what evidence."""
+
+from collections.abc import Sequence
+from math import isfinite
+
+import numpy as np
+
+from heatpilot.shared.arrays import Floats
+from heatpilot.trainer.evaluation import charts, report_charts
+from heatpilot.trainer.evaluation.page import render_page
+from heatpilot.trainer.evaluation.results import Comparison, Contender, CurvePoint
+from heatpilot.trainer.evaluation.scores import OUT_OF_BAND_K, excess_percent, score
+from heatpilot.trainer.plants.heat_pump import IDEAL_HEATER
+
+NEGLIGIBLE_SAVING_PERCENT = 1.0
+# A week's extra discomfort past which a saving is no longer "at the same comfort".
+NOTICEABLE_KELVIN_HOURS = 1.0
+
+_NAMES: dict[Contender, str] = {
+    "actor": "Actor",
+    "gateway": "Actor, imperfect inputs",
+    "thermostat": "Tuned thermostat",
+    "mpc": "MPC",
+}
+
+
+def render_report(comparison: Comparison, curve: Sequence[CurvePoint]) -> str:
+    scores, weeks = comparison.scores, comparison.weeks
+    contenders = [contender for contender in _NAMES if contender in scores]
+    savings = {c: _weekly_saving_percent(comparison, c) for c in contenders if c != "thermostat"}
+    # Of two middle weeks, the less flattering.
+    middle = int(np.argsort(savings["actor"])[(len(weeks) - 1) // 2])
+    drawn = {c: comparison.runs[c] for c in contenders if c != "gateway"}
+    finite = (point for point in curve if isfinite(point.score))
+    best = min(finite, key=lambda point: point.score, default=None)
+    extra_kelvin_hours = scores["actor"].kelvin_hours - scores["thermostat"].kelvin_hours
+    return render_page(
+        "report.html",
+        comparison=comparison,
+        names={contender: _NAMES[contender] for contender in contenders},
+        colours=report_charts.COLOURS,
+        band_colour=charts.BAND,
+        is_negligible=abs(comparison.saving_percent()) < NEGLIGIBLE_SAVING_PERCENT,
+        is_less_comfortable=extra_kelvin_hours > NOTICEABLE_KELVIN_HOURS,
+        has_ideal_heater=comparison.house.heat_pump == IDEAL_HEATER,
+        out_of_band_k=OUT_OF_BAND_K,
+        unavoidable=score(comparison.runs["mpc"]),
+        first_days=[report_charts.first_day(week) for week in weeks],
+        middle=middle,
+        week_chart=report_charts.week_chart(drawn, middle, weeks[middle]),
+        saving_chart=report_charts.saving_chart(savings, weeks),
+        curve=curve,
+        best=best,
+        learning_chart=best and report_charts.learning_chart(curve, best),
+    )
+
+
+def _weekly_saving_percent(comparison: Comparison, contender: Contender) -> Floats:
+    runs = comparison.runs[contender], comparison.runs["thermostat"]
+    costs, thermostat_costs = ((run.electricity_kwh * run.price).sum(axis=1) for run in runs)
+    return -np.array(list(map(excess_percent, costs, thermostat_costs)))
