@@ -1,0 +1,77 @@
+"""What an outside learner sees and does, the same in the gymnasium environment and after it."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from heatpilot.shared.actor_file import Observation
+from heatpilot.shared.arrays import Floats
+from heatpilot.shared.steps import HORIZON_SLOTS
+
+LEVELS = 5
+OBSERVATION_LIMIT = 10.0
+
+Actions = NDArray[Any]
+
+
+def _averaging(*edges: int) -> Floats:
+    """(96, bins): a forecast times this is its mean between each pair of edges."""
+    slots = np.arange(HORIZON_SLOTS)
+    return np.transpose([((slots >= a) & (slots < b)) / (b - a) for a, b in pairwise(edges)])
+
+
+_PRICE_BINS = _averaging(1, 2, 4, 8, 12, 16, 24, 32, 48, 72, 96)
+_BAND_BINS = _averaging(0, 1, 2, 4, 8, 16, 32)
+_WEATHER_BINS = _averaging(0, 4, 24, 96)
+_SIZE = 7 + _PRICE_BINS.shape[1] + _BAND_BINS.shape[1] + 2 * _WEATHER_BINS.shape[1]
+
+
+def observation_space() -> spaces.Box:
+    return spaces.Box(-OBSERVATION_LIMIT, OBSERVATION_LIMIT, (_SIZE,), np.float32)
+
+
+def action_space(discrete: bool) -> spaces.Space[Any]:
+    return spaces.Discrete(LEVELS) if discrete else spaces.Box(-1.0, 1.0, (1,), np.float32)
+
+
+def flat_observation(seen: Observation) -> NDArray[np.float32]:
+    """(B, 29), mostly within -3..3, and the same in any currency."""
+    if seen.known_slots.min() < HORIZON_SLOTS:
+        raise ValueError(f"a flat observation needs all {HORIZON_SLOTS} slots of each forecast")
+    indoor_c = seen.indoor_c[:, None]
+    price = seen.price / (np.abs(seen.price).mean(axis=1, keepdims=True) + 1e-12)
+    day = seen.hour_of_week[:, None] * (2 * np.pi / 24)
+    # asinh keeps small differences sharp, and overheated rooms and price spikes in range.
+    parts = (
+        np.arcsinh(indoor_c - seen.lower_c @ _BAND_BINS),
+        np.arcsinh(seen.upper_c[:, :1] - indoor_c),
+        np.arcsinh((indoor_c - 20) / 2),
+        2 * seen.applied - 1,
+        np.arcsinh(2 * (price[:, :1] - 1)),
+        np.arcsinh(3 * (price @ _PRICE_BINS - price[:, :1])),
+        (seen.outdoor_c @ _WEATHER_BINS - 5) / 8,
+        seen.solar_w_m2 @ _WEATHER_BINS / 250,
+        np.sin(day),
+        np.cos(day),
+        (seen.hour_of_week[:, None] >= 5 * 24),
+    )
+    return np.concatenate(parts, 1, dtype=np.float32).clip(-OBSERVATION_LIMIT, OBSERVATION_LIMIT)
+
+
+def modulation_of(actions: Actions, discrete: bool) -> Floats:
+    """(B,) in 0..1, from levels 0..4 or from numbers in -1..1."""
+    actions = np.asarray(actions, dtype=float).reshape(-1)
+    if not np.isfinite(actions).all():
+        raise ValueError("an action is not finite")
+    return np.asarray((actions / (LEVELS - 1) if discrete else (actions + 1) / 2).clip(0, 1))
+
+
+def controller_of(
+    policy: Callable[[NDArray[np.float32]], Actions], discrete: bool = False
+) -> Callable[[Observation], Floats]:
+    """A `Controller` from a batched policy. It proposes, so put it behind the guard."""
+    return lambda seen: modulation_of(policy(flat_observation(seen)), discrete)
