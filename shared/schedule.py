@@ -1,7 +1,6 @@
 """The comfort band through the week, in local time."""
 
 import re
-from datetime import time
 from functools import lru_cache
 from typing import Annotated, Self
 
@@ -13,32 +12,30 @@ from heatpilot.shared.steps import STEPS_PER_DAY, STEPS_PER_HOUR, STEPS_PER_WEEK
 from heatpilot.shared.validation import Frozen
 
 _DAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_DAYS_BY_NAME = {
-    "daily": range(7),
-    "weekdays": range(5),
-    "weekends": range(5, 7),
-    **{
-        spelling: range(day, day + 1)
-        for day, name in enumerate(_DAY_NAMES)
-        for spelling in (name, name[:3])
-    },
-}
+_DAY_NUMBERS = {short: day for day, name in enumerate(_DAY_NAMES) for short in (name, name[:3])}
+_GROUPS = {"daily": "mon-sun", "weekdays": "mon-fri", "weekends": "sat-sun"}
+
+
+def _days_in(name: str) -> list[int]:
+    ends = [_DAY_NUMBERS.get(end.strip(), -1) for end in _GROUPS.get(name, name).split("-", 1)]
+    if -1 in ends:
+        raise ValueError(f"{name!r} is not a day; use daily, weekdays, weekends, sat or mon-thu")
+    return [(ends[0] + later) % 7 for later in range((ends[-1] - ends[0]) % 7 + 1)]
 
 
 def _day_names(given: object) -> list[str]:
     listed = given if isinstance(given, list | tuple) else str(given).split(",")
     names = [str(name).strip().lower() for name in listed]
-    for name in names:
-        if name not in _DAYS_BY_NAME:
-            raise ValueError(f"{name!r} is not a day; use daily, weekdays, weekends or mon ... sun")
+    if not 0 < len(list(map(_days_in, names))) <= 7:
+        raise ValueError("name between one and seven days")
     return names
 
 
 def _quarter_hour(given: object) -> str:
-    text = given.isoformat("minutes") if isinstance(given, time) else str(given).strip()
-    if not re.fullmatch(r"([01]?[0-9]|2[0-3]):(00|15|30|45)|24:00", text):
+    text = str(given).strip()
+    if not (clock := re.fullmatch(r"((?:[01]?[0-9]|2[0-3]):(?:00|15|30|45)|24:00)(:00)?", text)):
         raise ValueError(f'{text!r} is not a time on a quarter-hour, such as "06:30"')
-    return text.zfill(5)
+    return clock[1].zfill(5)
 
 
 def _step_of_day(clock: str) -> int:
@@ -83,7 +80,7 @@ def _week_of(schedule: Schedule) -> Floats:
         first = _step_of_day(period.start)
         length = (_step_of_day(period.end) - first) % STEPS_PER_DAY or STEPS_PER_DAY
         for name in period.days:
-            for day in _DAYS_BY_NAME[name]:
+            for day in _days_in(name):
                 steps = (day * STEPS_PER_DAY + first + np.arange(length)) % STEPS_PER_WEEK
                 band_c[:, steps] = [[period.lower_c], [period.upper_c]]
     return band_c

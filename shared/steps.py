@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from typing import Annotated
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 import numpy as np
 from pydantic import AfterValidator
@@ -19,10 +19,12 @@ HORIZON_SLOTS = 96
 
 def _require_known_zone(name: str) -> str:
     try:
-        ZoneInfo(name)
+        return ZoneInfo(name).key
     except (ZoneInfoNotFoundError, ValueError, OSError):
+        for known in available_timezones():
+            if known.lower() == name.strip().lower():
+                return known
         raise ValueError(f"{name!r} is not a time zone; use a name like Europe/Berlin") from None
-    return name
 
 
 TimezoneName = Annotated[str, AfterValidator(_require_known_zone)]

@@ -9,6 +9,13 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 MAX_SETTINGS_BYTES = 1_000_000
 
+_PLAIN_CAUSES = {
+    "missing": "required, but missing",
+    "tuple_type": "should be a list in square brackets",
+    "model_type": "should be a table of settings",
+    "float_parsing": "should be a plain number such as 1.5, with no unit",
+}
+
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
 
@@ -17,28 +24,39 @@ class UserError(Exception):
 
 
 class Frozen(BaseModel):
-    """Settings that cannot change, hold only finite numbers and refuse unknown names."""
+    """Settings that cannot change, hold only finite numbers, and refuse unknown names.
+
+    A known name may be written in any letter case.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod
-    def _name_unknown_settings(cls, given: Any) -> Any:
-        if isinstance(given, dict) and cls.model_config["extra"] == "forbid":
-            known = [field.alias or name for name, field in cls.model_fields.items()]
-            for name in given:
-                if name not in known:
-                    choices = get_close_matches(str(name).lower(), known, n=1) or known
-                    raise ValueError(f"unknown setting {name!r}; use {', '.join(choices)}")
-        return given
+    def _match_names(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or cls.model_config["extra"] != "forbid":
+            return given
+        names = (field.alias or name for name, field in cls.model_fields.items())
+        known, matched = {name.lower(): name for name in names}, {}
+        for written, value in given.items():
+            if (name := str(written).lower()) not in known:
+                choices = get_close_matches(name, known.values(), n=1) or known.values()
+                raise ValueError(f"unknown setting {written!r}; use {', '.join(choices)}")
+            if known[name] in matched:
+                raise ValueError(f"{known[name]} is given twice; remove one")
+            matched[known[name]] = value
+        return matched
 
 
 def explain(error: ValidationError) -> str:
     """Each problem with its place. The given values are left out, as they may be secrets."""
     problems = []
     for problem in error.errors()[:10]:
-        place = ".".join(str(part) for part in problem["loc"])
-        cause = problem["msg"].removeprefix("Value error, ")
+        parts = (
+            f" #{part + 1}" if isinstance(part, int) else f".{part}" for part in problem["loc"]
+        )
+        place = "".join(parts).removeprefix(".")
+        cause = _PLAIN_CAUSES.get(problem["type"], problem["msg"].removeprefix("Value error, "))
         problems.append(f"{place}: {cause}" if place else cause)
     return "; ".join(problems)
 
@@ -67,4 +85,5 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(read_text(path))
     except (ValueError, RecursionError) as error:
-        raise UserError(f"{path}: not valid TOML: {error}") from None
+        cure = "write numbers like 1.5, and put times and words in quotes"
+        raise UserError(f"{path}: not valid TOML: {error}; {cure}") from None

@@ -1,43 +1,66 @@
-"""Reads a house from an owner's TOML or from state-space JSON. docs/formats.md describes both."""
+"""Reads a house from an owner's TOML or from state-space JSON. docs/house.md describes both."""
 
 import json
 from pathlib import Path
 from typing import Self
 
-from pydantic import ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
 from heatpilot.shared.schedule import DEFAULT_SCHEDULE, Schedule
 from heatpilot.shared.steps import STEP_S, TimezoneName
 from heatpilot.shared.tariff import Tariff
 from heatpilot.shared.validation import Frozen, UserError, explain, read_text, read_toml
 from heatpilot.trainer.plants.heat_pump import IDEAL_HEATER, IDEAL_HEATER_KW, HeatPump
-from heatpilot.trainer.plants.house import Dynamics, House
+from heatpilot.trainer.plants.house import CONSTANT, HEAT, SOLAR, Dynamics, House
 from heatpilot.trainer.plants.rc_network import Building, Network
 
 FORMAT = 1
 EXAMPLE_HOUSE = Path(__file__).with_name("example_house.toml")
+MAX_JSON_BYTES = 2_000_000
+
+_LEAST_VAT_PERCENT = 2
+_HIGHEST_COP = 15
 _INPUTS = ("heat", "outdoor_c", "solar_w_m2")
 
 
-class _Versioned(Frozen):
-    format: int = FORMAT
+class _HouseFile(Frozen):
+    format: int = Field(FORMAT, ge=FORMAT, le=FORMAT)
     name: str | None = None
-
-    @field_validator("format")
-    @classmethod
-    def _require_known_format(cls, version: int) -> int:
-        if version != FORMAT:
-            raise ValueError(f"this release reads house format {FORMAT}; upgrade heatpilot")
-        return version
-
-
-class _OwnersFile(_Versioned):
-    building: Building | None = None
-    network: Network | None = None
-    heat_pump: HeatPump
+    description: str = ""
     tariff: Tariff = Tariff()
     schedule: Schedule = DEFAULT_SCHEDULE
     timezone: TimezoneName | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _require_known_format(cls, given: object) -> object:
+        """Comes first, as a later format's settings would otherwise be called unknown."""
+        if isinstance(given, dict) and given.get("format", FORMAT) not in (FORMAT, str(FORMAT)):
+            raise ValueError(f"this release reads house format {FORMAT}; upgrade heatpilot")
+        return given
+
+    @field_validator("tariff")
+    @classmethod
+    def _require_percent(cls, tariff: Tariff) -> Tariff:
+        if 0 < tariff.vat_percent < _LEAST_VAT_PERCENT:
+            raise ValueError("vat_percent looks like a share or a factor; for 19 %, write 19")
+        return tariff
+
+    def _house_with(self, dynamics: Dynamics, heat_pump: HeatPump, default_name: str) -> House:
+        return House(
+            name=self.name or default_name,
+            dynamics=dynamics,
+            heat_pump=heat_pump,
+            tariff=self.tariff,
+            schedule=self.schedule,
+            timezone=self.timezone,
+        )
+
+
+class _OwnersFile(_HouseFile):
+    building: Building | None = None
+    network: Network | None = None
+    heat_pump: HeatPump
 
     @model_validator(mode="after")
     def _require_one_description(self) -> Self:
@@ -48,19 +71,11 @@ class _OwnersFile(_Versioned):
     def house(self, default_name: str) -> House:
         network = self.building.network() if self.building else self.network
         assert network is not None
-        return House(
-            name=self.name or default_name,
-            dynamics=network.discretise(),
-            heat_pump=self.heat_pump,
-            tariff=self.tariff,
-            schedule=self.schedule,
-            timezone=self.timezone,
-        )
+        return self._house_with(network.discretise(), self.heat_pump, default_name)
 
 
-class _StateSpaceFile(_Versioned):
-    model_config = ConfigDict(extra="ignore")
-
+class _StateSpaceFile(_HouseFile):
+    states: tuple[str, ...] = ()
     step_s: float = STEP_S
     inputs: tuple[str, ...] = _INPUTS
     a: tuple[tuple[float, ...], ...] = Field(alias="A")
@@ -84,16 +99,38 @@ class _StateSpaceFile(_Versioned):
     def house(self, default_name: str) -> House:
         heat, outdoor, solar = (self.inputs.index(name) for name in _INPUTS)
         b = tuple((row[heat] / IDEAL_HEATER_KW, row[outdoor], row[solar], 0.0) for row in self.b)
-        dynamics = Dynamics(a=self.a, b=b, c=self.c)
-        return House(name=self.name or default_name, dynamics=dynamics, heat_pump=IDEAL_HEATER)
+        return self._house_with(Dynamics(a=self.a, b=b, c=self.c), IDEAL_HEATER, default_name)
 
 
 def read_house(path: Path) -> House:
     try:
         if path.suffix.lower() == ".json":
-            return _StateSpaceFile.model_validate(json.loads(read_text(path))).house(path.stem)
-        return _OwnersFile.model_validate(read_toml(path)).house(path.stem)
+            house = _StateSpaceFile.model_validate(_read_json(path)).house(path.stem)
+        else:
+            house = _OwnersFile.model_validate(read_toml(path)).house(path.stem)
     except ValidationError as error:
         raise UserError(f"{path}: {explain(error)}") from None
-    except (json.JSONDecodeError, RecursionError) as error:
+    _require_plausible_units(house, path)
+    return house
+
+
+def _read_json(path: Path) -> object:
+    try:
+        return json.loads(read_text(path, MAX_JSON_BYTES))
+    except (ValueError, RecursionError) as error:
         raise UserError(f"{path}: not valid JSON: {error}") from None
+
+
+def _require_plausible_units(house: House, path: Path) -> None:
+    gains, pump = house.dynamics.steady_gains(), house.heat_pump
+    full_heat_kw = max(kw for _, kw in pump.capacity_kw)
+    # Each limit is several times what a real house shows, and far below what a wrong unit gives.
+    for cause, rise_k, limit_k, cure in (
+        ("full heat", gains[HEAT] * full_heat_kw, 3000, "give capacity_kw in kW, or heat as 0..1"),
+        ("100 W/m2 of sun", gains[SOLAR] * 100, 200, "check solar_aperture_m2, or B's last column"),
+        ("internal gains", gains[CONSTANT], 50, "check internal_gains_w"),
+    ):
+        if not abs(rise_k) <= limit_k:
+            raise UserError(f"{path}: {cause} would warm the room by {rise_k:.3g} K; {cure}")
+    if max(cop for _, cop in pump.cop) > _HIGHEST_COP:
+        raise UserError(f"{path}: heat_pump.cop is above {_HIGHEST_COP}; give a ratio such as 3.5")

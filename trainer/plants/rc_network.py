@@ -11,14 +11,18 @@ from heatpilot.shared.validation import Frozen
 from heatpilot.trainer.plants.house import MAX_STATES, OUTDOOR, Dynamics
 
 OUTSIDE = "outdoor"
+MAX_LINKS = 2000
+
+ApertureM2 = Annotated[float, Field(ge=0, le=10_000)]
+GainsW = Annotated[float, Field(ge=0, le=1_000_000)]
 
 
 class Node(Frozen):
     name: str
     capacity_kwh_per_k: float = Field(gt=0)
     heat_share: float = Field(0.0, ge=0, le=1)
-    solar_aperture_m2: float = Field(0.0, ge=0)
-    internal_gains_w: float = Field(0.0, ge=0)
+    solar_aperture_m2: ApertureM2 = 0.0
+    internal_gains_w: GainsW = 0.0
 
 
 class Link(Frozen):
@@ -30,7 +34,7 @@ class Network(Frozen):
     """The first node is the one whose temperature is measured and kept in band."""
 
     nodes: tuple[Node, ...] = Field(min_length=1, max_length=MAX_STATES)
-    links: tuple[Link, ...]
+    links: tuple[Link, ...] = Field(max_length=MAX_LINKS)
 
     @model_validator(mode="after")
     def _require_connections(self) -> Self:
@@ -83,8 +87,8 @@ class Building(Frozen):
     emitter: Annotated[
         Literal["radiators", "floor", "air"], BeforeValidator(lambda given: str(given).lower())
     ] = "radiators"
-    solar_aperture_m2: float = Field(0.0, ge=0)
-    internal_gains_w: float = Field(0.0, ge=0)
+    solar_aperture_m2: ApertureM2 = 0.0
+    internal_gains_w: GainsW = 0.0
 
     def network(self) -> Network:
         loss, mass = self.heat_loss_w_per_k, self.thermal_mass_kwh_per_k
