@@ -61,7 +61,8 @@ def read_prices(path: Path, timezone: str) -> Prices:
         assumptions += (f"{path.name} is in UTC; its market is taken as {market_zone}, {reason}.",)
     else:
         offsets = pd.Series(stamps.local_offset, stamps.utc).sort_index()
-        market_clock = grid.index.tz_localize(None) + pd.TimedeltaIndex(offsets.asof(grid.index))
+        step_offsets = pd.TimedeltaIndex(offsets.reindex(grid.index, method="ffill"))
+        market_clock = grid.index.tz_localize(None) + step_offsets
     series = pd.Series(grid.mean(per_kwh), grid.index)
     return Prices(series, market_clock, bool(currency_zone), assumptions)
 

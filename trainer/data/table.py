@@ -10,15 +10,16 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from heatpilot.shared.arrays import Bools, Floats
+from heatpilot.shared.arrays import Floats
 from heatpilot.shared.validation import UserError, read_text
 
 MAX_SERIES_BYTES = 30_000_000
 MAX_CELLS = 4_000_000
 MAX_CELL_CHARACTERS = 80
-TIME_WORDS = {"time", "timestamp", "datetime", "date", "start", "from", "datum", "zeit", "utc"}
-TIME_WORDS |= {"zeitpunkt", "zeitstempel", "von"}
+TIME_WORDS = {"time", "timestamp", "datetime", "date", "start", "from", "utc"}
+TIME_WORDS |= {"datum", "zeit", "zeitpunkt", "zeitstempel", "von"}
 
 _SEPARATORS = ";\t|,"
 _MAX_TITLE_ROWS = 30
@@ -44,10 +45,10 @@ class Table:
     cells: pd.DataFrame
     separator: str = ","
 
-    def refuse(self, bad_rows: Bools, column: int, problem: str) -> None:
+    def refuse(self, is_bad: ArrayLike, column: int, problem: str) -> None:
         """Raises for the first bad row, if there is one."""
-        if bad_rows.any():
-            row = int(bad_rows.argmax())
+        if (bad_rows := np.flatnonzero(is_bad)).size:
+            row = int(bad_rows[0])
             text = str(self.cells.iat[row, column])[:40]
             raise UserError(
                 f"{self.path}, line {self.cells.index[row]}: {self.header[column]} is {text!r}, "

@@ -54,7 +54,7 @@ def read_stamps(table: Table, timezone: str) -> Stamps:
         stamps = _localise(
             table, column, wall, "Europe/Berlin" if words & _CENTRAL_EUROPEAN else timezone
         )
-        follows_clock_changes = len(pd.Index(stamps.local_offset).unique()) > 1
+        follows_clock_changes = (wall - stamps.utc.tz_localize(None)).nunique() > 1
         if not (follows_clock_changes or words & (_LOCAL | _CENTRAL_EUROPEAN)):
             raise UserError(
                 f"{table.path}: the times under {table.header[column]!r} could be UTC or local; "
@@ -110,7 +110,7 @@ def _read_dates(table: Table, column: int, texts: "pd.Series[str]") -> pd.Dateti
     codes, distinct = pd.factorize(texts)
     spaced = distinct.str.replace(r"[-./,\s]+", " ", regex=True).str.strip()
     readings = [pd.to_datetime(spaced, format=form, errors="coerce") for form in _DATE_FORMATS]
-    best, *others = sorted(readings, key=lambda dates: dates.isna().sum())
+    best, *others = sorted(readings, key=lambda dates: np.count_nonzero(dates.isna()))
     is_valid = (best.year >= 1900) & (best.year <= 2100)
     table.refuse(~is_valid[codes], column, f"which is not a date like the others; {_ISO_CURE}")
     for other in others:
@@ -121,7 +121,7 @@ def _read_dates(table: Table, column: int, texts: "pd.Series[str]") -> pd.Dateti
 
 
 def _localise(table: Table, column: int, wall: pd.DatetimeIndex, timezone: str) -> Stamps:
-    is_plain = wall.tz_localize(timezone, ambiguous="NaT", nonexistent="NaT").notna()
+    is_plain = np.asarray(wall.tz_localize(timezone, ambiguous="NaT", nonexistent="NaT").notna())
     if (~is_plain & ~wall.duplicated(keep=False)).any():
         # A clock with summer time has no such hour in spring, and has it twice in autumn.
         offset = pd.TimedeltaIndex([winter_offset(timezone)]).repeat(len(wall))

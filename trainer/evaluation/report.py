@@ -27,10 +27,11 @@ _NAMES: dict[Contender, str] = {
 def render_report(comparison: Comparison, curve: Sequence[CurvePoint]) -> str:
     scores, weeks = comparison.scores, comparison.weeks
     contenders = [contender for contender in _NAMES if contender in scores]
-    savings = {c: _weekly_saving_percent(comparison, c) for c in contenders if c != "thermostat"}
+    savings: dict[Contender, Floats] = {
+        c: _weekly_saving_percent(comparison, c) for c in contenders if c != "thermostat"
+    }
     # Of two middle weeks, the less flattering.
     middle = int(np.argsort(savings["actor"])[(len(weeks) - 1) // 2])
-    drawn = {c: comparison.runs[c] for c in contenders if c != "gateway"}
     finite = (point for point in curve if isfinite(point.score))
     best = min(finite, key=lambda point: point.score, default=None)
     extra_kelvin_hours = scores["actor"].kelvin_hours - scores["thermostat"].kelvin_hours
@@ -47,7 +48,7 @@ def render_report(comparison: Comparison, curve: Sequence[CurvePoint]) -> str:
         unavoidable=score(comparison.runs["mpc"]),
         first_days=[report_charts.first_day(week) for week in weeks],
         middle=middle,
-        week_chart=report_charts.week_chart(drawn, middle, weeks[middle]),
+        week_chart=report_charts.week_chart(comparison.runs, middle, weeks[middle]),
         saving_chart=report_charts.saving_chart(savings, weeks),
         curve=curve,
         best=best,

@@ -20,6 +20,7 @@ COLOURS: dict[Contender, str] = {
     "thermostat": charts.ORANGE,
     "mpc": charts.GREEN,
 }
+_IN_WEEK_CHART: tuple[Contender, ...] = ("mpc", "thermostat", "actor")
 _MOST_LABELS = 7
 
 
@@ -41,10 +42,10 @@ def week_chart(
     band_c = actor.lower_c[row], actor.upper_c[row]
     room.fill_between(ends, *band_c, step="post", color=charts.BAND, linewidth=0)
     modulation.set_title("Heat pump modulation, %")
-    for contender, run in runs.items():
-        is_actor = contender == "actor"
-        colour, width, layer = COLOURS[contender], 1.5 if is_actor else 0.9, 2 + is_actor
-        room.plot(ends, run.indoor_c[row], color=colour, linewidth=width, zorder=layer)
+    for contender in _IN_WEEK_CHART:
+        run, is_actor = runs[contender], contender == "actor"
+        colour, width = COLOURS[contender], 1.5 if is_actor else 0.9
+        room.plot(ends, run.indoor_c[row], color=colour, linewidth=width)
         percent = 100 * run.modulation[row]
         if is_actor:
             modulation.fill_between(starts, percent, step="post", color=colour, alpha=0.75, lw=0)

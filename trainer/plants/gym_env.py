@@ -57,9 +57,10 @@ class HouseVectorEnv(VectorEnv[Flat, Actions, Any]):
         return self._episodes.observe(), {}
 
     def step(self, actions: Actions) -> tuple[Flat, Floats, Bools, Bools, Info]:
+        reward: Floats = np.zeros(self.num_envs)
+        terms: dict[str, Floats] = {}
         if self._episodes.finished:
             self._episodes.start(self.np_random)
-            reward, terms = np.zeros(self.num_envs), {}
         else:
             reward, terms = self._episodes.advance(actions)
         masks = {f"_{name}": np.ones(self.num_envs, dtype=bool) for name in terms}

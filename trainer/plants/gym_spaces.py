@@ -30,7 +30,7 @@ _WEATHER_BINS = _averaging(0, 4, 24, 96)
 _SIZE = 7 + _PRICE_BINS.shape[1] + _BAND_BINS.shape[1] + 2 * _WEATHER_BINS.shape[1]
 
 
-def observation_space() -> spaces.Box:
+def observation_space() -> spaces.Space[Any]:
     return spaces.Box(-OBSERVATION_LIMIT, OBSERVATION_LIMIT, (_SIZE,), np.float32)
 
 
