@@ -1,0 +1,39 @@
+import pytest
+
+from heatpilot.shared.tariff import Tariff
+from heatpilot.shared.validation import UserError, read_toml, validate
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"vat_precent": 19}, "unknown setting 'vat_precent'; use vat_percent"),
+        ({"vat_percent": 19, "VAT_percent": 7}, "vat_percent is given twice; remove one"),
+        ({"fee_per_kwh": float("inf")}, "fee_per_kwh: Input should be a finite number"),
+        (
+            {"fee_per_kwh": "secret"},
+            "fee_per_kwh: should be a plain number such as 1.5, with no unit",
+        ),
+    ],
+)
+def test_a_mistake_is_named_without_its_value(given, message):
+    with pytest.raises(UserError, match=f"^a.toml: {message}$"):
+        validate(Tariff, given, "a.toml")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (None, "No such file"),
+        (b"#" * 1_000_001, "larger than the limit"),
+        ("a = 1".encode("utf-16"), "save it as UTF-8"),
+        (b"a = " + b"[" * 5000, "not valid TOML"),
+        (b"a = " + b"9" * 5000, "not valid TOML"),
+    ],
+    ids=["absent", "large", "utf-16", "deep", "long number"],
+)
+def test_a_file_that_cannot_be_read_is_named(tmp_path, content, message):
+    if content:
+        (tmp_path / "a.toml").write_bytes(content)
+    with pytest.raises(UserError, match=f"a.toml: .*{message}"):
+        read_toml(tmp_path / "a.toml")
