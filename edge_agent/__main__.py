@@ -1,0 +1,3 @@
+from heatpilot.edge_agent.cli import main
+
+main()

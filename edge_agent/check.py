@@ -1,0 +1,135 @@
+"""`heatpilot-edge check`: tries all that the agent needs, and publishes nothing."""
+
+import secrets
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from heatpilot.edge_agent import fetch
+from heatpilot.edge_agent.clock import Clock, Now
+from heatpilot.edge_agent.inputs import Inputs
+from heatpilot.edge_agent.link import Link, read_once
+from heatpilot.edge_agent.payloads import BadPayload, Message
+from heatpilot.edge_agent.settings import Settings
+from heatpilot.edge_agent.setup import ActorWatch
+from heatpilot.shared.steps import STEP_H
+
+Finding = tuple[Literal["ok", "note", "MEND"], str, str]
+_LINGER_S = 0.5
+
+
+def check(settings: Settings, wait_s: float) -> bool:
+    """Whether nothing needs mending."""
+    verdicts = []
+    for verdict, subject, text in _findings(settings, wait_s):
+        print(f"{verdict:4}  {subject:9}  {text}", flush=True)
+        verdicts.append(verdict)
+    return "MEND" not in verdicts
+
+
+def _findings(settings: Settings, wait_s: float) -> Iterator[Finding]:
+    output = settings.output
+    yield "ok", "settings", f"site {settings.site}, mode {settings.mode}, output {output.kind}"
+    yield _state_dir(settings)
+    actors = ActorWatch(settings)
+    yield _actor(actors)
+    zone, now = ZoneInfo(actors.setup.timezone), Clock(None).from_system()
+    local = f"{datetime.fromtimestamp(now.epoch_s, zone):%a %Y-%m-%d %H:%M} in {zone.key}"
+    if settings.clock == "mqtt":
+        yield "note", "clock", 'played over MQTT; for a real house, remove clock = "mqtt"'
+    elif not now.trusted:
+        yield "MEND", "clock", f"{local}, but not synchronised; see timedatectl timesync-status"
+    elif settings.timezone:
+        yield "ok", "clock", local
+    else:
+        yield "note", "clock", f"{local}; if that is not the time in the house, set timezone"
+
+    inputs = Inputs(settings)
+    for source in fetch.sources(settings):
+        try:
+            reply = Message(inputs.topics_of[source.name][0], fetch.download(source))
+            inputs.receive(reply, now, zone)
+        except (OSError, BadPayload) as error:
+            yield "MEND", source.name, fetch.failure(source, error)
+    yield from _listen(settings, inputs, now, zone, wait_s)
+
+
+def _state_dir(settings: Settings) -> Finding:
+    folder = settings.state_dir.expanduser().absolute()
+    try:
+        nearest = next(place for place in (folder, *folder.parents) if place.exists())
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        return "MEND", "state", f"cannot write in {folder}: {error.strerror}; check state_dir"
+    return "ok", "state", str(folder)
+
+
+def _actor(actors: ActorWatch) -> Finding:
+    # In a process of its own, because a build for another CPU kills whatever imports it.
+    probe = "import os; os.environ['ORT_DISABLE_TELEMETRY'] = '1'; import onnxruntime"
+    if code := subprocess.run([sys.executable, "-c", probe], capture_output=True).returncode:
+        return "MEND", "actor", f"onnxruntime fails to load here ({code}); install another version"
+    if not actors.look():
+        return "MEND", "actor", str(actors.problem)
+    return "ok", "actor", f"{actors.path} ({actors.setup.actor_id})"
+
+
+def _listen(
+    settings: Settings, inputs: Inputs, now: Now, zone: ZoneInfo, wait_s: float
+) -> Iterator[Finding]:
+    # Another client id than the agent's, which may be running.
+    link = Link(
+        settings.broker,
+        f"heatpilot-check-{secrets.token_hex(3)}",
+        subscriptions=list(inputs.receivers),
+        on_message=lambda message: inputs.receive(message, now, zone),
+    )
+    deadline_s = time.monotonic() + max(wait_s, _LINGER_S)
+    while link.maintain() and not link.failure and time.monotonic() < deadline_s:
+        read_once([link], 0.1)
+        if inputs.indoor_c(now) is not None and inputs.readings(now).price:
+            deadline_s = min(deadline_s, time.monotonic() + _LINGER_S)
+    host, port = settings.broker.address
+    if not link.is_up:
+        cause = link.failure or "no answer"
+        yield "MEND", "broker", f"{host}:{port}: {cause}; check [broker], and that it is running"
+        return
+    link.close()
+    if link.problem:
+        yield "MEND", "broker", link.problem
+    yield "ok", "broker", f"{host}:{port}, {'with' if settings.broker.uses_tls else 'without'} TLS"
+    yield from _topics(settings, inputs, now)
+
+
+def _topics(settings: Settings, inputs: Inputs, now: Now) -> Iterator[Finding]:
+    for refusal in inputs.refusals(now):
+        yield "MEND", "payload", refusal
+    seen = inputs.readings(now)
+    for name, gauge in inputs.gauges.items():
+        topic, value = inputs.topics_of[name][0], gauge.value(now)
+        if gauge.last and value is None:
+            yield "MEND", name, f"{topic}: its sensor is offline, or its reading is too old"
+        elif gauge.last:
+            age = "" if gauge.last.age_is_known else ", retained and so of unknown age"
+            yield "ok", name, f"{value:g} on {topic}{age}"
+        elif name in ("indoor", "outdoor") or gauge.sensor.topic:
+            advice = "check the topic, or --wait longer if the sensor seldom reports"
+            yield "note", name, f"nothing yet on {topic}; {advice}"
+    if not seen.ready:
+        yield "MEND", "output", f"the pump is not set up to take a {settings.output.kind}"
+    forecasts = (("prices", seen.price, "per kWh"), ("weather", seen.outdoor_ahead_c, "°C"))
+    for name, values, unit in forecasts:
+        if values:
+            yield "ok", name, f"{values[0]:.4g} {unit} now, {len(values) * STEP_H:g} hours known"
+        else:
+            where = ", ".join(inputs.topics_of[name])
+            yield (
+                "note",
+                name,
+                f"none for now on {where}; publish them retained, or have them fetched",
+            )

@@ -1,0 +1,206 @@
+"""The control loop: one thread that listens, decides, commands and reports."""
+
+import json
+import logging
+import signal
+import socket
+import time
+from collections import defaultdict, deque
+from dataclasses import replace
+from queue import SimpleQueue
+from zoneinfo import ZoneInfo
+
+from heatpilot.edge_agent import owner, payloads, status
+from heatpilot.edge_agent.clock import Clock, Now
+from heatpilot.edge_agent.controller import decide
+from heatpilot.edge_agent.discovery import announcements
+from heatpilot.edge_agent.fetch import Fetcher, sources
+from heatpilot.edge_agent.health import Heartbeat
+from heatpilot.edge_agent.inputs import Inputs
+from heatpilot.edge_agent.link import Link, read_once
+from heatpilot.edge_agent.payloads import BadPayload, Message
+from heatpilot.edge_agent.pump import Pump
+from heatpilot.edge_agent.settings import Settings
+from heatpilot.edge_agent.setup import ActorWatch
+from heatpilot.edge_agent.store import Store
+from heatpilot.shared import topics
+from heatpilot.shared.steps import STEP_S
+
+# Of a flood on one topic, only this many of the newest messages are parsed in a turn.
+_KEPT_PER_TOPIC = 4
+_LONGEST_READ_S = 0.1
+_LONGEST_SLEEP_S = 2.0
+# Time for retained messages to arrive, and the least time between two decisions.
+_SETTLE_S = 1.0
+
+log = logging.getLogger(__name__)
+
+
+class Agent:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._store = Store(settings)
+        self._state = self._store.load()
+        if self._state.owner.configured_mode != settings.mode:
+            chosen = replace(self._state.owner, configured_mode=settings.mode, mode=settings.mode)
+            self._state = replace(self._state, owner=chosen)
+        self._clock = Clock(self._state.epoch_s)
+        self._actors = ActorWatch(settings, self._store.load_info())
+        self._heartbeat = Heartbeat(settings.heartbeat_file)
+
+        self._inputs = Inputs(settings)
+        self._inputs.receivers[self._topic(topics.SET_MODE)].append(self._hear_owner)
+        self._inputs.receivers[self._topic(topics.SET_TARGET)].append(self._hear_owner)
+        self._inputs.receivers[f"{settings.discovery_prefix}/status"].append(self._hear_birth)
+        self._inbox: defaultdict[str, deque[Message]] = defaultdict(
+            lambda: deque(maxlen=_KEPT_PER_TOPIC)
+        )
+        self._clock_topic = self._topic(topics.CLOCK) if settings.clock == "mqtt" else None
+        self._link = Link(
+            settings.broker,
+            f"heatpilot-{settings.site}",
+            will=Message(self._topic(topics.AVAILABILITY), b"offline", retained=True),
+            subscriptions=[*self._inputs.receivers, *filter(None, [self._clock_topic])],
+            on_message=lambda message: self._inbox[message.topic].append(message),
+        )
+        self._pump = Pump(settings, self._link)
+        self._fetched: SimpleQueue[Message] = SimpleQueue()
+        self._fetchers = [
+            Fetcher(
+                source,
+                self._inputs.topics_of[source.name][0],
+                self._store.path(f"{source.name}.json"),
+                self._fetched,
+            )
+            for source in sources(settings)
+        ]
+        self._greeted_sessions = 0
+        self._quiet_until_s = 0.0
+        self._decided_on: object = None
+        self._told: object = None
+        self._is_stopping = False
+
+    def run(self) -> None:
+        """Until SIGTERM or SIGINT. However it ends, the pump gets its control back."""
+        wake, waker = socket.socketpair()
+        waker.setblocking(False)
+        signal.set_wakeup_fd(waker.fileno())
+        for stop in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(stop, lambda *_: setattr(self, "_is_stopping", True))
+        self._look_for_actor()
+        try:
+            while not self._is_stopping:
+                self._listen(wake)
+                if self._clock_topic:
+                    self._follow_played_clock(self._clock_topic)
+                else:
+                    self._follow_system_clock()
+                # Only a turn that made whatever decision was due gets this far.
+                self._heartbeat.beat()
+        finally:
+            self._pump.hand_back()
+            self._link.close()
+            self._store.save(self._state, sync=True)
+
+    def _listen(self, wake: socket.socket) -> None:
+        links = [self._link, *self._pump.will_links]
+        waits_s = [link.maintain() for link in links]
+        waits_s += [self._pump.refresh(), _LONGEST_SLEEP_S, STEP_S - time.time() % STEP_S]
+        if (quiet_s := self._quiet_until_s - time.monotonic()) > 0:
+            waits_s.append(quiet_s)
+        if read_once(links, min(waits_s), [wake]):
+            deadline_s = time.monotonic() + _LONGEST_READ_S
+            while self._clock_topic not in self._inbox and time.monotonic() < deadline_s:
+                if not read_once(links, 0):
+                    break
+        while not self._fetched.empty():
+            message = self._fetched.get()
+            self._inbox[message.topic].append(message)
+        if self._link.is_up and self._link.sessions != self._greeted_sessions:
+            self._greeted_sessions = self._link.sessions
+            self._quiet_until_s = time.monotonic() + _SETTLE_S
+            self._announce()
+            log.info("online as %s at %s:%d", self._settings.site, *self._settings.broker.address)
+
+    def _follow_played_clock(self, clock_topic: str) -> None:
+        """Whatever has arrived since the last tick belongs to this one."""
+        for tick in self._inbox.pop(clock_topic, ()):
+            try:
+                text = payloads.text_of(tick.payload).strip('"')
+                epoch_s = payloads.epoch_s_of(text, ZoneInfo(self._actors.setup.timezone))
+            except BadPayload as error:
+                log.debug("%s: %s", clock_topic, error)
+                continue
+            if not tick.retained:
+                now = self._clock.from_message(epoch_s)
+                self._take_in(now)
+                self._decide(now)
+
+    def _follow_system_clock(self) -> None:
+        now = self._clock.from_system()
+        self._take_in(now)
+        may_decide = self._link.is_up and time.monotonic() >= self._quiet_until_s
+        if may_decide and self._occasion(now) != self._decided_on:
+            self._decide(now)
+            self._quiet_until_s = time.monotonic() + _SETTLE_S
+            self._decided_on = self._occasion(now)
+
+    def _occasion(self, now: Now) -> object:
+        """A change in any of these cannot wait for the next step."""
+        inputs = self._inputs
+        heard = (inputs.indoor_c(now) is None, inputs.cap(now), inputs.busy_with(now))
+        return now.slot, now.trusted, self._state.owner, self._pump.sessions, heard
+
+    def _take_in(self, now: Now) -> None:
+        zone = ZoneInfo(self._actors.setup.timezone)
+        while self._inbox:
+            for message in self._inbox.pop(next(iter(self._inbox))):
+                self._inputs.receive(message, now, zone)
+
+    def _decide(self, now: Now) -> None:
+        self._look_for_actor()
+        setup, spent_writes = self._actors.setup, self._state.device.spent_writes
+        started_s = time.perf_counter()
+        seen = self._inputs.readings(now)
+        decision, state = decide(setup, self._state, seen, now)
+        decision_ms = 1000 * (time.perf_counter() - started_s)
+        self._state = self._pump.command(state, decision, seen)
+        self._store.save(self._state, sync=self._state.device.spent_writes > spent_writes)
+
+        report = status.describe(setup, self._state, seen, decision, now)
+        if decision.opens_step:
+            self._store.record({key: report[key] for key in report if key != "reason"})
+        problems = self._troubles() + status.shortcomings(seen, decision)
+        problems += self._inputs.refusals(now)
+        report |= {"problems": problems, "decision_ms": round(decision_ms, 3)}
+        self._link.publish(self._topic(topics.STATUS), json.dumps(report), retain=True)
+        if (news := (report["mode"], problems)) != self._told:
+            self._told = news
+            log.info("%s: %s", report["mode"], "; ".join(problems) or report["reason"])
+
+    def _troubles(self) -> list[str]:
+        own = (self._actors.problem, self._store.problem, self._link.problem, self._pump.problem)
+        return list(filter(None, (*own, *(fetcher.problem for fetcher in self._fetchers))))
+
+    def _look_for_actor(self) -> None:
+        if self._actors.look():
+            self._store.save_info(self._actors.own_info)
+
+    def _announce(self) -> None:
+        for topic, config in announcements(self._settings) if self._settings.discovery else ():
+            self._link.publish(topic, config, retain=True)
+        self._link.publish(self._topic(topics.AVAILABILITY), "online", retain=True)
+
+    def _hear_owner(self, message: Message, *_: object) -> None:
+        if message.retained:
+            raise BadPayload("a retained command is ignored, as it may be long out of date")
+        is_mode = message.topic.endswith(topics.SET_MODE)
+        choose = owner.choose_mode if is_mode else owner.choose_target
+        self._state = replace(self._state, owner=choose(self._state.owner, message.payload))
+
+    def _hear_birth(self, message: Message, *_: object) -> None:
+        if message.payload == b"online" and not message.retained:
+            self._announce()
+
+    def _topic(self, name: str) -> str:
+        return topics.topic(self._settings.site, name)

@@ -1,0 +1,109 @@
+"""Downloads weather and prices for users who have no feed, and only if they configure it."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC
+from pathlib import Path
+from queue import SimpleQueue
+from typing import NamedTuple
+
+from heatpilot.edge_agent.clock import Now
+from heatpilot.edge_agent.forecasts import read_prices, read_weather
+from heatpilot.edge_agent.payloads import MAX_PAYLOAD_BYTES, BadPayload, Message
+from heatpilot.edge_agent.settings import Settings
+from heatpilot.shared.files import write_atomically
+
+REFRESH_S, RETRY_S, TIMEOUT_S = 3600.0, 600.0, 20.0
+_DAY_S = 86400
+
+
+class Source(NamedTuple):
+    name: str
+    url: str
+    query: Callable[[], dict[str, str]]
+    parse: Callable[[Message, Now], object]
+
+
+def sources(settings: Settings) -> list[Source]:
+    prices, weather = settings.prices, settings.weather
+
+    def price_query() -> dict[str, str]:
+        now_s = int(time.time())
+        return {
+            "bzn": str(prices.zone),
+            "start": str(now_s - _DAY_S),
+            "end": str(now_s + 2 * _DAY_S),
+        }
+
+    def weather_query() -> dict[str, str]:
+        # Two decimals are about a kilometre: enough for a forecast, and no address.
+        place = {"latitude": f"{weather.latitude:.2f}", "longitude": f"{weather.longitude:.2f}"}
+        hourly = f"{weather.value},{weather.solar}"
+        return place | {"hourly": hourly, "timezone": "UTC", "forecast_days": "4"}
+
+    chosen = []
+    if prices.url and prices.zone:
+        chosen.append(
+            Source(
+                "prices", prices.url, price_query, lambda m, now: read_prices(prices, m, now, UTC)
+            )
+        )
+    if weather.url and weather.latitude is not None:
+        chosen.append(
+            Source(
+                "weather",
+                weather.url,
+                weather_query,
+                lambda m, now: read_weather(weather, m, now, UTC),
+            )
+        )
+    return chosen
+
+
+def download(source: Source) -> bytes:
+    """A reply that parses. Raises OSError or BadPayload."""
+    import requests  # most gateways never fetch, and are spared its memory
+
+    deadline_s, content = time.monotonic() + TIMEOUT_S, b""
+    with requests.get(source.url, source.query(), timeout=TIMEOUT_S, stream=True) as reply:
+        if not reply.ok:
+            raise OSError(f"the server answered {reply.status_code} {reply.reason}")
+        for chunk in reply.iter_content(4096):
+            content += chunk
+            if len(content) > MAX_PAYLOAD_BYTES or time.monotonic() > deadline_s:
+                raise OSError("the reply is too large or too slow")
+    source.parse(Message(source.name, content), Now(time.time(), 0.0))
+    return content
+
+
+def failure(source: Source, error: Exception) -> str:
+    # The errors of requests quote the query, which says where the house is.
+    is_ours = type(error) in (OSError, BadPayload)
+    return f"cannot fetch {source.name}: {error if is_ours else type(error).__name__}"
+
+
+class Fetcher:
+    """Works on a thread of its own, so that a slow server never delays a decision."""
+
+    def __init__(self, source: Source, topic: str, cache: Path, out: SimpleQueue[Message]) -> None:
+        self._source, self._topic, self._cache, self._out = source, topic, cache, out
+        self.problem: str | None = None
+        cache_age_s = REFRESH_S
+        with suppress(OSError):
+            cache_age_s = abs(time.time() - cache.stat().st_mtime)
+            out.put(Message(topic, cache.read_bytes()))
+        wait_s = max(REFRESH_S - cache_age_s, 0)
+        threading.Thread(target=self._keep_fetching, args=(wait_s,), daemon=True).start()
+
+    def _keep_fetching(self, wait_s: float) -> None:
+        while True:
+            time.sleep(wait_s)
+            try:
+                content = download(self._source)
+                self._out.put(Message(self._topic, content))
+                write_atomically(self._cache, content)
+                self.problem, wait_s = None, REFRESH_S
+            except Exception as error:  # the thread must outlive whatever a server does
+                self.problem, wait_s = failure(self._source, error), RETRY_S

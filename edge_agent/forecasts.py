@@ -1,0 +1,155 @@
+"""Prices and weather, in any feed's shape, onto the quarter-hour grid."""
+
+from collections.abc import Iterator
+from datetime import datetime, time, timedelta, timezone, tzinfo
+from itertools import islice, takewhile
+from typing import Any, NamedTuple
+
+from heatpilot.edge_agent import payloads
+from heatpilot.edge_agent.clock import Now
+from heatpilot.edge_agent.payloads import BadPayload, Message
+from heatpilot.edge_agent.sensors import OUTSIDE
+from heatpilot.edge_agent.settings import Feed, PriceFeed, WeatherFeed
+from heatpilot.shared.steps import HORIZON_SLOTS, STEP_S, STEPS_PER_DAY
+
+MAX_SLOTS = 20_000
+_HOUR_S = 3600
+_LONG_ROW_SLOTS = 30 * STEPS_PER_DAY
+_MAX_SOLAR_W_M2 = 1500
+_KWH_PRICE_OF = {"per_kWh": 1.0, "cent_per_kWh": 0.01, "per_MWh": 0.001, "per_Wh": 1000.0}
+# Well above the day-ahead market's ceiling. Without a currency, almost any price may be right.
+_MAX_PER_KWH = dict.fromkeys(("EUR", "GBP", "CHF", "USD"), 10.0)
+_MAX_PER_KWH |= dict.fromkeys(("SEK", "NOK", "DKK", "PLN"), 100.0)
+
+
+class Forecast:
+    """Values by slot, which counts steps since 1970. Each message adds to what is known."""
+
+    def __init__(self) -> None:
+        self.by_slot: dict[int, float] = {}
+
+    def update(self, values: dict[int, float]) -> None:
+        self.by_slot |= values
+        # Not dropped by date, because the clock may be wrong.
+        if len(self.by_slot) > MAX_SLOTS:
+            newest = islice(reversed(self.by_slot.items()), MAX_SLOTS // 10)
+            self.by_slot = dict(reversed(list(newest))) | values
+
+    def ahead(self, slot: int) -> list[float]:
+        """The unbroken run of known values from `slot`, up to the horizon."""
+        known = takewhile(self.by_slot.__contains__, range(slot, slot + HORIZON_SLOTS))
+        return [self.by_slot[later] for later in known]
+
+
+class _Row(NamedTuple):
+    slots: range
+    fields: dict[str, Any]
+
+
+def read_prices(feed: PriceFeed, message: Message, now: Now, zone: tzinfo) -> dict[int, float]:
+    """Per kWh, before the tariff."""
+    limit = _MAX_PER_KWH.get((feed.currency or "").upper(), 1e6)
+    prices: dict[int, float] = {}
+    for slots, fields in _rows(feed, feed.value, message, now, zone, longest_s=_HOUR_S):
+        if fields.get(feed.value) is not None:
+            price = payloads.number_of(fields[feed.value]) * _KWH_PRICE_OF[feed.unit]
+            if abs(price) > limit:
+                raise BadPayload(f'{price:g} per kWh cannot be right; is the unit "per_MWh"?')
+            prices |= dict.fromkeys(slots, price)
+    return prices
+
+
+def read_weather(
+    feed: WeatherFeed, message: Message, now: Now, zone: tzinfo
+) -> tuple[dict[int, float], dict[int, float]]:
+    """Outdoor temperature, on a line from each row to the next, and sun."""
+    outdoor_c: dict[int, float] = {}
+    solar_w_m2: dict[int, float] = {}
+    rows = _rows(feed, feed.value, message, now, zone, longest_s=6 * _HOUR_S)
+    for slots, fields in reversed(rows):
+        if fields.get(feed.value) is not None:
+            start_c = payloads.celsius(payloads.number_of(fields[feed.value]), feed.unit)
+            if not OUTSIDE.lowest <= start_c <= OUTSIDE.highest:
+                raise BadPayload(f"{start_c:g} °C cannot be right; check the unit")
+            k_per_slot = (outdoor_c.get(slots.stop, start_c) - start_c) / len(slots)
+            for index, slot in enumerate(slots):
+                outdoor_c[slot] = start_c + k_per_slot * index
+        if fields.get(feed.solar) is not None:
+            sun = min(max(payloads.number_of(fields[feed.solar]), 0), _MAX_SOLAR_W_M2)
+            for slot in slots:
+                solar_w_m2[slot - len(slots) * feed.solar_looks_back] = sun
+    return outdoor_c, solar_w_m2
+
+
+def _rows(
+    feed: Feed, value_key: str, message: Message, now: Now, zone: tzinfo, longest_s: float
+) -> list[_Row]:
+    """In order of time. A row without an end lasts until the next, or as the one before did."""
+    document = payloads.json_of(message.payload)
+    if feed.utc_offset_field and (offset := payloads.dig(document, feed.utc_offset_field)):
+        zone = timezone(timedelta(seconds=min(max(payloads.number_of(offset), -86399), 86399)))
+    elif feed.utc_offset_field:
+        zone = timezone(timedelta())
+    tables = list(_tables(feed, value_key, document, message.topic, now, zone))
+    if not tables:
+        raise BadPayload(f"no rows with {feed.start!r} and {value_key!r}; check the preset")
+    by_start = {
+        payloads.epoch_s_of(fields[feed.start], zone): fields for rows in tables for fields in rows
+    }
+    starts = sorted(by_start)
+    rows, length_s, total_slots = [], float(_HOUR_S), 0
+    for index, start_s in enumerate(starts):
+        fields = by_start[start_s]
+        if fields.get(feed.end) is not None:
+            length_s = payloads.epoch_s_of(fields[feed.end], zone) - start_s
+        elif index + 1 < len(starts):
+            length_s = min(starts[index + 1] - start_s, longest_s)
+        if length_s <= 0:
+            raise BadPayload(f"the row at {payloads.quoted(fields[feed.start])} ends too early")
+        first = int(start_s // STEP_S)
+        stop = max(int((start_s + length_s) // STEP_S), first + 1)
+        if stop - first > _LONG_ROW_SLOTS:
+            first = min(max(first, now.slot), stop - 1)
+            stop = min(stop, first + _LONG_ROW_SLOTS)
+        if (total_slots := total_slots + stop - first) > MAX_SLOTS:
+            raise BadPayload(f"more than the limit of {MAX_SLOTS:,} quarter-hours")
+        rows.append(_Row(range(first, stop), fields))
+    return rows
+
+
+def _tables(
+    feed: Feed, value_key: str, document: Any, topic: str, now: Now, zone: tzinfo
+) -> Iterator[list[dict[str, Any]]]:
+    """The rows at each of the feed's paths, be they records, columns or one day's bare values."""
+    for path in feed.rows:
+        node = payloads.dig(document, path)
+        if isinstance(node, dict) and isinstance(node.get(feed.start), list):
+            keys = (feed.start, feed.end, value_key, getattr(feed, "solar", value_key))
+            columns = {key: node[key] for key in keys if isinstance(node.get(key), list)}
+            if len({len(column) for column in columns.values()}) > 1:
+                raise BadPayload("its columns differ in length")
+            cells = islice(zip(*columns.values(), strict=True), MAX_SLOTS + 1)
+            node = [dict(zip(columns, row, strict=True)) for row in cells]
+        if not isinstance(node, list):
+            continue
+        if len(node) > MAX_SLOTS:
+            raise BadPayload(f"more than the limit of {MAX_SLOTS:,} rows")
+        if node and not any(isinstance(row, dict | list) for row in node):
+            is_tomorrow = str((topic, *path)[-1]).endswith("tomorrow")
+            starts = _starts_through_day(now, zone, is_tomorrow, len(node))
+            yield [{feed.start: at, value_key: one} for at, one in zip(starts, node, strict=True)]
+        elif all(isinstance(row, dict) and feed.start in row for row in node) and (
+            not node or any(value_key in row for row in node)
+        ):
+            yield node
+
+
+def _starts_through_day(now: Now, zone: tzinfo, is_tomorrow: bool, count: int) -> range:
+    day = datetime.fromtimestamp(now.epoch_s, zone).date() + timedelta(days=is_tomorrow)
+    first_s, last_s = (
+        int(datetime.combine(day + timedelta(days=days), time(), zone).timestamp())
+        for days in (0, 1)
+    )
+    if (row_s := (last_s - first_s) / count) not in (STEP_S, 2 * STEP_S, _HOUR_S):
+        raise BadPayload(f"{count} values without times do not fill {day}")
+    return range(first_s, last_s, int(row_s))

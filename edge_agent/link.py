@@ -1,0 +1,180 @@
+"""A connection to the broker that mends itself. It has no thread: the agent's loop drives it."""
+
+import logging
+import random
+import select
+import socket
+import ssl
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from paho.mqtt import client as mqtt
+from paho.mqtt.enums import CallbackAPIVersion
+
+from heatpilot.edge_agent.payloads import MAX_PAYLOAD_BYTES, Message
+from heatpilot.edge_agent.settings import Broker
+from heatpilot.shared.validation import UserError, read_text
+
+KEEPALIVE_S = 30
+_FIRST_RETRY_S, _LONGEST_RETRY_S, _LONGEST_RIVAL_RETRY_S = 0.1, 4.0, 120.0
+_SHORT_SESSION_S = 300
+_RIVAL_AFTER_DROPS = 4
+_GOODBYE_S = 2.0
+_CHUNK_BYTES = 1 << 18
+
+log = logging.getLogger(__name__)
+
+
+class _Client(mqtt.Client):
+    def _sock_recv(self, bufsize: int) -> bytes:
+        # MQTT 3.1.1 cannot refuse a message of 256 MB. Only enough is kept to see it is too large.
+        del self._in_packet["packet"][MAX_PAYLOAD_BYTES + _CHUNK_BYTES :]
+        return super()._sock_recv(min(bufsize, _CHUNK_BYTES))
+
+
+class Link:
+    def __init__(
+        self,
+        broker: Broker,
+        client_id: str,
+        *,
+        will: Message | None = None,
+        subscriptions: Sequence[str] = (),
+        on_message: Callable[[Message], None] = lambda message: None,
+    ) -> None:
+        self._broker, self._client_id, self.will = broker, client_id, will
+        self._subscriptions, self._on_message = subscriptions, on_message
+        self._password, self._tls = _password(broker), _tls_context(broker)
+        self._client: _Client | None = None
+        self._retry_at_s = self._up_since_s = 0.0
+        self._failures = self._drops = 0
+        self._refusal: str | None = None
+        self.is_up = False
+        self.sessions = 0
+        self.failure: str | None = None
+
+    @property
+    def problem(self) -> str | None:
+        is_recent = time.monotonic() - self._up_since_s < _SHORT_SESSION_S
+        if self._drops >= _RIVAL_AFTER_DROPS and is_recent:
+            return f"the broker keeps dropping {self._client_id}; does another agent use this site?"
+        return self._refusal
+
+    def publish(self, topic: str, payload: str | bytes, *, retain: bool = False) -> None:
+        """Never queued for later: by then a command would be stale."""
+        if self._client and self.is_up:
+            self._client.publish(topic, payload, retain=retain)
+
+    def close(self, *, last_words: bool = True) -> None:
+        """Says what the will would have said, and leaves."""
+        if (client := self._client) and self.is_up and self.will and last_words:
+            sent = client.publish(self.will.topic, self.will.payload, 1, self.will.retained)
+            deadline_s = time.monotonic() + _GOODBYE_S
+            while sent.rc == 0 and not sent.is_published() and time.monotonic() < deadline_s:
+                if client.loop(0.1):
+                    break
+        if client:
+            client.disconnect()
+        self._client, self.is_up = None, False
+
+    def maintain(self) -> float:
+        """Connects or pings if that is due. Returns how long it can be left alone."""
+        if self._client is None and time.monotonic() >= self._retry_at_s:
+            self._connect()
+        elif self._client:
+            self._client.loop_misc()
+            if self._client.want_write():
+                self._client.loop_write()
+        if self._client and self._client.socket() is None:
+            self._lose(self.failure or "the connection was closed; check the port, and TLS")
+        return KEEPALIVE_S if self._client else max(self._retry_at_s - time.monotonic(), 0)
+
+    def _connect(self) -> None:
+        # A new client each time, so that nothing of the old session can be sent again.
+        client = _Client(CallbackAPIVersion.VERSION2, self._client_id, reconnect_on_failure=False)
+        client.on_connect, client.on_subscribe = self._connected, self._subscribed
+        client.on_message = self._received
+        if self._broker.username:
+            client.username_pw_set(self._broker.username, self._password)
+        if self._tls:
+            client.tls_set_context(self._tls)
+        if self.will:
+            client.will_set(self.will.topic, self.will.payload, 1, self.will.retained)
+        try:
+            client.connect(*self._broker.address, keepalive=KEEPALIVE_S)
+            if isinstance(sock := client.socket(), socket.socket):
+                sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        except (OSError, UnicodeError) as error:
+            self._lose(str(error))
+        else:
+            self._client, self.failure = client, None
+
+    def _lose(self, cause: str) -> None:
+        if self.is_up:
+            was_short = time.monotonic() - self._up_since_s < _SHORT_SESSION_S
+            self._failures, self._drops = 0, self._drops * was_short + 1
+            delay_s = min(_FIRST_RETRY_S * 3 ** min(self._drops - 1, 9), _LONGEST_RIVAL_RETRY_S)
+            log.warning("%s", self.problem or "lost the broker")
+        else:
+            self._failures, self._drops = self._failures + 1, 0
+            delay_s = min(_FIRST_RETRY_S * 2 ** min(self._failures, 9), _LONGEST_RETRY_S)
+            if self._failures == 1:
+                log.warning("cannot reach the broker at %s:%d: %s", *self._broker.address, cause)
+        self._client, self.is_up, self.failure = None, False, cause
+        self._retry_at_s = time.monotonic() + delay_s * random.uniform(0.5, 1)
+
+    def _connected(self, client: mqtt.Client, _: Any, flags: Any, reason: Any, *more: Any) -> None:
+        if reason.is_failure:
+            self.failure = f"it refused the agent ({reason}); check username and password"
+        elif self._subscriptions:
+            client.subscribe([(topic, 0) for topic in self._subscriptions])
+        else:
+            self._subscribed(client, None, 0, [])
+
+    def _subscribed(self, client: mqtt.Client, _: Any, mid: int, reasons: Any, *more: Any) -> None:
+        refused = [
+            t for t, why in zip(self._subscriptions, reasons, strict=False) if why.is_failure
+        ]
+        self._refusal = f"the broker's ACL refuses {', '.join(refused)}" if refused else None
+        self.is_up, self._up_since_s = True, time.monotonic()
+        self.sessions += 1
+
+    def _received(self, client: mqtt.Client, _: Any, message: mqtt.MQTTMessage) -> None:
+        self._on_message(Message(message.topic, bytes(message.payload), bool(message.retain)))
+
+
+def read_once(links: Sequence[Link], timeout_s: float, wake: Sequence[socket.socket] = ()) -> bool:
+    """Waits for traffic, and takes at most one packet from each link. False if there was none."""
+    clients: dict[Any, _Client] = {
+        sock: link._client for link in links if link._client and (sock := link._client.socket())
+    }
+    # TLS may hold bytes that the operating system no longer sees.
+    ready: list[Any] = [
+        sock for sock in clients if isinstance(sock, ssl.SSLSocket) and sock.pending()
+    ]
+    ready = ready or select.select([*clients, *wake], [], [], timeout_s)[0]
+    for sock in clients.keys() & ready:
+        clients[sock].loop_read()
+    return any(sock in clients for sock in ready)
+
+
+def _password(broker: Broker) -> str | None:
+    if broker.password_file:
+        return read_text(broker.password_file).rstrip("\r\n")
+    return broker.password.get_secret_value() if broker.password else None
+
+
+def _tls_context(broker: Broker) -> ssl.SSLContext | None:
+    if not broker.uses_tls:
+        return None
+    try:
+        context = ssl.create_default_context(cafile=broker.ca_file)
+        if broker.cert_file:
+            context.load_cert_chain(broker.cert_file, broker.key_file, password="")
+    except OSError as error:
+        files = ", ".join(
+            map(str, filter(None, (broker.ca_file, broker.cert_file, broker.key_file)))
+        )
+        raise UserError(f"{files}: not readable as PEM without a passphrase ({error})") from None
+    return context

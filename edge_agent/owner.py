@@ -1,0 +1,86 @@
+"""The owner's mode and comfort target, and the band that follows from them."""
+
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple, get_args
+
+import numpy as np
+
+from heatpilot.edge_agent import payloads
+from heatpilot.edge_agent.clock import Now
+from heatpilot.edge_agent.payloads import BadPayload
+from heatpilot.edge_agent.settings import OwnerMode
+from heatpilot.edge_agent.setup import Setup
+from heatpilot.edge_agent.state import HIGHEST_TARGET_C, LOWEST_TARGET_C, Owner
+from heatpilot.shared.arrays import Floats
+from heatpilot.shared.schedule import Schedule
+from heatpilot.shared.steps import HORIZON_SLOTS, STEP_S, STEPS_PER_HOUR, hours_of_week
+
+MODES: tuple[OwnerMode, ...] = get_args(OwnerMode)
+BOOST_STEPS = 2 * STEPS_PER_HOUR
+
+
+class Band(NamedTuple):
+    """For the end of each slot."""
+
+    lower_c: Floats
+    upper_c: Floats
+    hour_of_week: float
+
+
+def choose_mode(owner: Owner, payload: bytes) -> Owner:
+    word = payloads.text_of(payload).lower()
+    if word not in MODES:
+        raise BadPayload(f"{payloads.quoted(word)} is not a mode; use {', '.join(MODES)}")
+    before = owner.mode_after_boost if owner.mode == "boost" else owner.mode
+    return replace(owner, mode=word, mode_after_boost=before, boost_steps_left=BOOST_STEPS)
+
+
+def choose_target(owner: Owner, payload: bytes) -> Owner:
+    target_c = payloads.number_of(payloads.text_of(payload))
+    if not LOWEST_TARGET_C <= target_c <= HIGHEST_TARGET_C:
+        raise BadPayload(f"{target_c:g} is outside {LOWEST_TARGET_C:g} to {HIGHEST_TARGET_C:g} °C")
+    return replace(owner, target_c=target_c)
+
+
+def a_step_later(owner: Owner) -> Owner:
+    if owner.mode != "boost":
+        return owner
+    if owner.boost_steps_left == 0:
+        return replace(owner, mode=owner.mode_after_boost)
+    return replace(owner, boost_steps_left=owner.boost_steps_left - 1)
+
+
+def target_c(owner: Owner, schedule: Schedule) -> float:
+    return owner.target_c or _warmest_band(schedule)[0]
+
+
+def band_ahead(setup: Setup, owner: Owner, now: Now) -> Band:
+    schedule = setup.info.schedule
+    hours = _hours_from(now.slot, setup.timezone)
+    lower_c, upper_c = schedule.band_at(hours[1:])
+    warmest_lower_c, warmest_upper_c = _warmest_band(schedule)
+    if not now.trusted:
+        lower_c, upper_c = np.full((HORIZON_SLOTS, 2), (warmest_lower_c, warmest_upper_c)).T
+    elif shift_slots := round(now.shift_s / STEP_S):
+        other = schedule.band_at(_hours_from(now.slot - shift_slots, setup.timezone)[1:])
+        lower_c, upper_c = np.maximum((lower_c, upper_c), other)
+    if owner.target_c:
+        lower_c, upper_c = np.add((lower_c, upper_c), owner.target_c - warmest_lower_c)
+    if owner.mode in ("away", "off"):
+        floor_c = setup.away_c if owner.mode == "away" else setup.info.limits.frost_c
+        lower_c = np.minimum(lower_c, floor_c)
+    return Band(lower_c, upper_c, float(hours[0]))
+
+
+def _hours_from(slot: int, timezone: str) -> Floats:
+    return np.array([_hour_at(slot + k, timezone) for k in range(HORIZON_SLOTS + 1)])
+
+
+@lru_cache(maxsize=4 * HORIZON_SLOTS)
+def _hour_at(slot: int, timezone: str) -> float:
+    return float(hours_of_week(slot * STEP_S, 1, timezone)[0])
+
+
+def _warmest_band(schedule: Schedule) -> tuple[float, float]:
+    return max((band.lower_c, band.upper_c) for band in (schedule, *schedule.periods))

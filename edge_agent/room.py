@@ -1,0 +1,100 @@
+"""What the room is believed to be at when its sensor is silent, stuck or has leapt.
+
+Heat is measured as lift: the kelvins above outdoors that it would hold for good. A surplus of lift
+warms the air within the hour, and the fabric over days. The slope from lift to modulation is
+learned; the time constants are those of a typical house.
+"""
+
+from dataclasses import replace
+
+from heatpilot.edge_agent.state import Room
+from heatpilot.shared.steps import STEP_H, STEPS_PER_DAY, STEPS_PER_HOUR
+
+TYPICAL_MODULATION_PER_K = 1 / 35
+_QUICK_SHARE, _QUICK_H, _FABRIC_H = 0.11, 0.8, 80.0
+
+_FORGETTING = 1 - 1 / (3 * STEPS_PER_DAY)
+_PRIOR_WEIGHT_K = 15.0
+_LEAST_LIFT_K = 3.0
+_STILL_STEPS = 3 * STEPS_PER_HOUR
+
+_LEAP_K = 1.5
+_LEAP_PER_SURPLUS = 0.02
+OFFSET_STEPS = 13 * STEPS_PER_HOUR
+# A reading that stands still may be this far above or below the estimate.
+_TRUSTED_ABOVE_K, _TRUSTED_BELOW_K = 0.5, 2.0
+
+_CATCH_UP_LIFT_PER_K, _MOST_CATCH_UP_K = 8.0, 4.0
+
+
+def modulation_per_k(room: Room, prior: float | None) -> float:
+    """The slope of the weather curve: the prior at first, and after a day this house's own."""
+    weight_k = _PRIOR_WEIGHT_K * max(STEPS_PER_DAY - room.learned_steps, 0.01)
+    heat_sum = room.heat_sum + weight_k * (prior or TYPICAL_MODULATION_PER_K)
+    return max(heat_sum / (room.lift_sum_k + weight_k), 1 / 500)
+
+
+def weather_curve(room: Room, slope: float, target_c: float, outdoor_c: float) -> float:
+    """What holds the target, and more while the room is thought to be under it."""
+    short_k = 0.0 if room.estimate_c is None else target_c - room.estimate_c
+    catch_up_k = _CATCH_UP_LIFT_PER_K * min(max(short_k, 0), _MOST_CATCH_UP_K)
+    return min(max(slope * (target_c - outdoor_c + catch_up_k), 0.0), 1.0)
+
+
+def believed_c(room: Room) -> float | None:
+    """The reading, less an upward leap, and kept near the estimate while it stands still."""
+    if room.reading_c is None or room.estimate_c is None or not _knows_the_house(room):
+        return room.reading_c
+    lowest_c, highest_c = room.estimate_c - _TRUSTED_BELOW_K, room.estimate_c + _TRUSTED_ABOVE_K
+    return min(max(room.reading_c - max(room.offset_k, 0), lowest_c), highest_c)
+
+
+def follow(
+    room: Room, reading_c: float | None, outdoor_c: float, applied: float | None, slope: float
+) -> Room:
+    """The room a step later. Without `applied`, nothing can be learned or doubted."""
+    if applied is None or room.estimate_c is None:
+        return replace(room, reading_c=reading_c, estimate_c=reading_c, offset_k=0.0)
+    surplus_k = applied / slope - (room.estimate_c - room.quick_k - outdoor_c)
+    quickening_k = (_QUICK_SHARE * surplus_k - room.quick_k) * STEP_H / _QUICK_H
+    estimate_c = room.estimate_c + quickening_k + surplus_k * STEP_H / _FABRIC_H
+
+    is_news = reading_c is not None and reading_c != room.reading_c
+    if is_news and reading_c is not None:
+        room = _judge(room, reading_c - max(room.offset_k, 0) - estimate_c, surplus_k)
+        estimate_c = reading_c - max(room.offset_k, 0)
+    room = replace(
+        room,
+        reading_c=reading_c,
+        unchanged_steps=0 if is_news else room.unchanged_steps + 1,
+        estimate_c=estimate_c,
+        quick_k=room.quick_k + quickening_k,
+        offset_steps=room.offset_steps + 1 if room.offset_k else 0,
+    )
+    is_sound = reading_c is not None and room.unchanged_steps < _STILL_STEPS and not room.offset_k
+    if not is_sound or estimate_c - outdoor_c < _LEAST_LIFT_K:
+        return room
+    return replace(
+        room,
+        learned_steps=min(room.learned_steps + 1, STEPS_PER_DAY),
+        heat_sum=room.heat_sum * _FORGETTING + applied,
+        lift_sum_k=room.lift_sum_k * _FORGETTING + estimate_c - outdoor_c,
+    )
+
+
+def _knows_the_house(room: Room) -> bool:
+    return room.learned_steps >= STEPS_PER_DAY
+
+
+def _judge(room: Room, surprise_k: float, surplus_k: float) -> Room:
+    """Books a change that neither the heat nor this room's habits explain as the sensor's own."""
+    if room.offset_steps >= OFFSET_STEPS:
+        return replace(room, offset_k=0.0)
+    if room.offset_k and abs(room.offset_k + surprise_k) < abs(room.offset_k) / 2:
+        return replace(room, offset_k=0.0)
+    if room.reading_c is None or room.unchanged_steps >= _STILL_STEPS:
+        return room
+    leap_k = max(_LEAP_K, 2 * room.usual_surprise_k) + _LEAP_PER_SURPLUS * abs(surplus_k)
+    if abs(surprise_k) > leap_k and _knows_the_house(room):
+        return replace(room, offset_k=room.offset_k + surprise_k, offset_steps=0)
+    return replace(room, usual_surprise_k=max(room.usual_surprise_k * _FORGETTING, abs(surprise_k)))

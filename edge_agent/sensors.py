@@ -1,0 +1,118 @@
+"""One sensor's last good reading, and the checks that a new one must pass."""
+
+import math
+from datetime import tzinfo
+from typing import Any, NamedTuple
+
+from heatpilot.edge_agent import payloads
+from heatpilot.edge_agent.clock import Now
+from heatpilot.edge_agent.payloads import BadPayload, Message
+from heatpilot.edge_agent.settings import Sensor
+
+_ALWAYS_PLAUSIBLE_K = 2.0
+_CONFIRMATIONS = 3
+
+
+class Quantity(NamedTuple):
+    """What is plausible for one kind of reading."""
+
+    lowest: float
+    highest: float
+    k_per_minute: float | None = None  # only temperatures have one
+    zero_is_suspect: bool = False  # a loose wire reads as exactly 0.0
+
+
+ROOM = Quantity(-20, 50, k_per_minute=1.0, zero_is_suspect=True)
+OUTSIDE = Quantity(-60, 55, k_per_minute=1.0)
+SHARE = Quantity(0, 1)
+SETTING = Quantity(-1e6, 1e6)
+FLAG = Quantity(-math.inf, math.inf)
+
+
+class Reading(NamedTuple):
+    value: float
+    steady_s: float
+    age_is_known: bool
+
+
+class Gauge:
+    def __init__(self, sensor: Sensor, quantity: Quantity) -> None:
+        self.sensor, self.quantity = sensor, quantity
+        self.last: Reading | None = None
+        self.offline = False
+        self._jumped_to, self._repeats = math.nan, 0
+
+    def value(self, now: Now) -> float | None:
+        """The last reading, while it is young enough."""
+        if self.last is None or self.offline:
+            return None
+        is_young = now.steady_s - self.last.steady_s <= self.sensor.max_age_minutes * 60
+        return self.last.value if is_young else None
+
+    def receive(self, message: Message, now: Now, zone: tzinfo) -> None:
+        """Raises BadPayload, and keeps the last good reading, if this one cannot be right."""
+        sensor = self.sensor
+        document = self._document(message.payload)
+        if (found := payloads.dig(document, sensor.field)) is None:
+            if self.last is None:
+                raise BadPayload(f"it has no field {list(sensor.field)}")
+            return
+        value = self._flag(found) if self.quantity is FLAG else self._number(found, document)
+        stamp = payloads.dig(document, sensor.time_field) if sensor.time_field else None
+        if stamp is not None and now.trusted:
+            age_s = max(now.epoch_s - payloads.epoch_s_of(stamp, zone), 0)
+            reading = Reading(value, now.steady_s - age_s, age_is_known=True)
+        else:
+            reading = Reading(value, now.steady_s, age_is_known=not message.retained)
+        # The broker repeats a retained message at each reconnection, which makes it no younger.
+        if self.last and not reading.age_is_known and value == self.last.value:
+            return
+        self._require_no_jump(reading)
+        self.last, self._repeats = reading, 0
+        self.offline &= message.retained
+
+    def receive_availability(self, message: Message, now: Now, zone: tzinfo) -> None:
+        self.offline = "offline" in payloads.text_of(message.payload).lower()
+
+    def _document(self, payload: bytes) -> Any:
+        if self.sensor.split:
+            return payloads.text_of(payload).split(self.sensor.split)
+        return payloads.json_of(payload) if self.sensor.field else payloads.text_of(payload)
+
+    def _flag(self, found: Any) -> float:
+        word = str(found).lower()
+        on, off = ({text.lower() for text in words} for words in (self.sensor.on, self.sensor.off))
+        if word not in on | off and "*" not in off:
+            raise BadPayload(f"{payloads.quoted(found)} is neither on nor off")
+        return float(word in on)
+
+    def _number(self, found: Any, document: Any) -> float:
+        given = payloads.number_of(found)
+        lowest, highest, k_per_minute, _ = self.quantity
+        if k_per_minute is None:
+            value, cure = given / self.sensor.full_scale, "check full_scale"
+            # A compressor may run a little past its rated speed.
+            value = min(value, highest) if value < 1.2 * highest else value
+        else:
+            stated = payloads.dig(document, self.sensor.unit_field)
+            is_stated = self.sensor.unit_field and stated in ("C", "F")
+            value = payloads.celsius(given, stated if is_stated else self.sensor.unit)
+            in_fahrenheit = self.sensor.unit == "C" and highest < given < 85
+            cure = 'if it is Fahrenheit, set unit = "F"' if in_fahrenheit else "check the sensor"
+        if not lowest <= value <= highest:
+            raise BadPayload(f"{value:g} is outside {lowest:g} to {highest:g}; {cure}")
+        return value
+
+    def _require_no_jump(self, new: Reading) -> None:
+        last, k_per_minute = self.last, self.quantity.k_per_minute
+        change_k = abs(new.value - last.value) if last else math.inf
+        if self.quantity.zero_is_suspect and new.value == 0 and change_k > _ALWAYS_PLAUSIBLE_K:
+            raise BadPayload("exactly 0.0 is what a loose wire reads; check the sensor")
+        if last is None or k_per_minute is None or not last.age_is_known:
+            return
+        minutes = max(new.steady_s - last.steady_s, 0) / 60
+        if change_k > _ALWAYS_PLAUSIBLE_K + k_per_minute * minutes:
+            is_repeat = abs(new.value - self._jumped_to) <= _ALWAYS_PLAUSIBLE_K
+            self._jumped_to, self._repeats = new.value, self._repeats * is_repeat + 1
+            if self._repeats < _CONFIRMATIONS:
+                raise BadPayload(f"a jump from {last.value:g} to {new.value:g} is not believed yet")

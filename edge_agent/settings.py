@@ -1,0 +1,236 @@
+"""The agent's settings, from a TOML file and the environment. docs/agent.md lists them."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, cast
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
+
+from heatpilot.edge_agent.presets import expand
+from heatpilot.shared.guard import Limits
+from heatpilot.shared.schedule import Schedule
+from heatpilot.shared.steps import TimezoneName
+from heatpilot.shared.tariff import Tariff
+from heatpilot.shared.thermostat import Thermostat
+from heatpilot.shared.topics import SITE_PATTERN, OutputKind
+from heatpilot.shared.validation import Frozen, UserError, read_toml, validate
+
+
+def _require_one_topic(topic: str) -> str:
+    if not 0 < len(topic) <= 1000 or set(topic) & set("+#\0"):
+        raise ValueError("give one whole topic, without + or #")
+    return topic
+
+
+def _listed(given: object) -> object:
+    return [given] if isinstance(given, str | int) else given
+
+
+Topic = Annotated[str, AfterValidator(_require_one_topic)]
+KeyPath = Annotated[tuple[str | int, ...], BeforeValidator(_listed)]
+TemperatureUnit = Literal["C", "F", "K"]
+OwnerMode = Literal["auto", "shadow", "boost", "away", "off"]
+
+
+class Broker(Frozen):
+    host: str = Field("localhost", pattern=r"^[A-Za-z0-9_.:%-]+$")
+    port: int | None = Field(None, ge=1, le=65535)
+    username: str | None = None
+    password: SecretStr | None = None
+    password_file: Path | None = None
+    tls: bool = False
+    ca_file: Path | None = None
+    cert_file: Path | None = None
+    key_file: Path | None = None
+
+    @model_validator(mode="after")
+    def _require_whole_credentials(self) -> Self:
+        if (self.password or self.password_file) and not self.username:
+            raise ValueError("a password needs a username")
+        if self.key_file and not self.cert_file:
+            raise ValueError("key_file needs cert_file")
+        return self
+
+    @property
+    def uses_tls(self) -> bool:
+        return bool(self.tls or self.ca_file or self.cert_file or self.port == 8883)
+
+    @property
+    def address(self) -> tuple[str, int]:
+        return self.host, self.port or (8883 if self.uses_tls else 1883)
+
+
+class Sensor(Frozen):
+    topic: Topic | None = None
+    field: KeyPath = ()
+    split: str | None = Field(None, min_length=1)
+    unit: TemperatureUnit = "C"
+    unit_field: KeyPath = ()
+    full_scale: float = Field(1.0, gt=0)
+    time_field: KeyPath = ()
+    availability_topic: Topic | None = None
+    max_age_minutes: float = Field(150.0, gt=0)
+    on: tuple[str, ...] = ("1", "on", "true", "yes")
+    off: tuple[str, ...] = ("0", "off", "false", "no")
+
+
+AnySensor = Annotated[Sensor, BeforeValidator(partial(expand, "sensor"))]
+
+
+class Sensors(Frozen):
+    indoor: AnySensor = Sensor()
+    outdoor: AnySensor = Sensor()
+    applied: AnySensor = Sensor()
+    cap: AnySensor = Sensor()
+    defrost: AnySensor = Sensor()
+    hot_water: AnySensor = Sensor()
+    setpoint: AnySensor = Sensor()
+    ready: AnySensor = Sensor()
+
+
+class Feed(Frozen):
+    topic: Annotated[tuple[Topic, ...], BeforeValidator(_listed)] = ()
+    url: str | None = Field(None, pattern=r"^https?://")
+    rows: tuple[KeyPath, ...] = ((),)
+    start: str = "start"
+    end: str = "end"
+    utc_offset_field: KeyPath = ()
+
+
+class PriceFeed(Feed):
+    value: str = "value"
+    unit: Literal["per_kWh", "cent_per_kWh", "per_MWh", "per_Wh"] = "per_kWh"
+    currency: str | None = None
+    zone: str | None = None
+
+    @model_validator(mode="after")
+    def _require_url_for_zone(self) -> Self:
+        if self.zone and not self.url:
+            raise ValueError('to fetch the prices of a zone, add preset = "energy-charts"')
+        return self
+
+
+class WeatherFeed(Feed):
+    value: str = "outdoor_c"
+    unit: TemperatureUnit = "C"
+    solar: str = "solar_w_m2"
+    solar_looks_back: bool = False
+    latitude: float | None = Field(None, ge=-90, le=90)
+    longitude: float | None = Field(None, ge=-180, le=180)
+
+    @model_validator(mode="after")
+    def _require_whole_place(self) -> Self:
+        place = (self.latitude, self.longitude)
+        if place != (None, None) and (None in place or not self.url):
+            raise ValueError('to fetch weather, give latitude, longitude and preset = "open-meteo"')
+        return self
+
+
+_KIND_DEFAULTS: dict[str, dict[str, float]] = {
+    "flow_temperature": {"lowest": 20, "highest": 50},
+    "curve_shift": {"lowest": -5, "highest": 5, "neutral": 0},
+    "power_cap": {"lowest": 0, "highest": 100},
+    "sg_ready": {"lowest": -1, "highest": 1, "neutral": 0},
+}
+
+
+class Output(Frozen):
+    kind: OutputKind = "modulation"
+    topic: Topic | None = None
+    lowest: float = 0.0
+    highest: float = 1.0
+    step: float = Field(1.0, gt=0)
+    neutral: float | None = None
+    max_drop: float | None = Field(None, gt=0)
+    refresh_s: float | None = Field(None, ge=0.1, le=900)
+    writes_per_day: int = Field(24, ge=6, le=10_000)
+    flow_at_full_c: float = Field(50.0, ge=25, le=80)
+    curve_room_c: float = Field(20.5, ge=15, le=26)
+    sg_payloads: tuple[str, str, str] = ("1", "2", "3")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _add_defaults_of_kind(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        given = _KIND_DEFAULTS.get(str(given.get("kind")), {}) | given
+        if given.get("kind") == "power_cap":
+            given.setdefault("neutral", given["highest"])
+        if given.get("kind") == "flow_temperature" and "flow_at_full_c" in given:
+            given["highest"] = min(float(given["highest"]), float(given["flow_at_full_c"]))
+        return given
+
+    @model_validator(mode="after")
+    def _require_a_safe_lever(self) -> Self:
+        if self.highest - self.lowest < self.step:
+            raise ValueError("highest must be at least a step above lowest")
+        if self.max_drop is not None and self.max_drop < self.step:
+            raise ValueError("max_drop must be at least a step")
+        if self.kind == "sg_ready" and (self.lowest, self.highest, self.neutral) != (-1, 1, 0):
+            raise ValueError("SG-Ready has no range; name its three states in sg_payloads")
+        if self.kind == "modulation" and self.model_fields_set - {"kind"}:
+            raise ValueError("choose a kind or a preset: plain modulation has no settings")
+        if self.kind == "flow_temperature" and self.neutral is None and not self.refresh_s:
+            raise ValueError("give neutral: a flow that keeps the house warm without the agent")
+        return self
+
+
+class Settings(Frozen):
+    site: str = Field("home", pattern=SITE_PATTERN)
+    actor: Path | None = None
+    timezone: TimezoneName | None = None
+    state_dir: Path = Path("~/.local/state/heatpilot")
+    clock: Literal["system", "mqtt"] = "system"
+    mode: Literal["auto", "shadow", "away", "off"] = "auto"
+    away_c: float = Field(16.0, ge=5, le=25)
+    discovery: bool = True
+    discovery_prefix: Topic = "homeassistant"
+    heartbeat_file: Path | None = None
+    broker: Broker = Broker()
+    sensors: Sensors = Sensors()
+    prices: Annotated[PriceFeed, BeforeValidator(partial(expand, "prices"))] = PriceFeed()
+    weather: Annotated[WeatherFeed, BeforeValidator(partial(expand, "weather"))] = WeatherFeed()
+    tariff: Tariff = Tariff()
+    output: Output = Output()
+    # These three replace what the actor's file says; limits do so one by one.
+    limits: Limits = Limits()
+    schedule: Schedule | None = None
+    thermostat: Thermostat | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _add_the_pumps_own_sensors(cls, given: Any) -> Any:
+        output = expand("output", given.get("output", {}))
+        if isinstance(output, dict) and isinstance(given.get("sensors", {}), dict):
+            sensors = output.pop("sensors", {}) | given.get("sensors", {})
+            return given | {"output": output, "sensors": sensors}
+        return given
+
+
+def load_settings(config: Path | None) -> Settings:
+    """The environment outranks the file, whose relative paths start at its own folder."""
+    in_file = read_toml(config) if config else {}
+    for table in (in_file, in_file.get("broker")):
+        if config and isinstance(table, dict):
+            for key, value in table.items():
+                if key.endswith(("actor", "_dir", "_file")) and isinstance(value, str):
+                    table[key] = config.parent / Path(value).expanduser()
+    source = EnvSettingsSource(
+        cast(type[BaseSettings], Settings),
+        env_prefix="HEATPILOT_",
+        env_nested_delimiter="__",
+        env_ignore_empty=True,
+    )
+    try:
+        in_environment = source()
+    except SettingsError as error:
+        raise UserError(f"a HEATPILOT_ variable is not valid JSON: {error}") from None
+    places = [str(config)] * bool(config) + ["HEATPILOT_ variables"] * bool(in_environment)
+    return validate(Settings, _merged(in_file, in_environment), " or ".join(places))
+
+
+def _merged(under: Any, over: Any) -> Any:
+    if isinstance(under, dict) and isinstance(over, dict):
+        return under | {key: _merged(under.get(key), value) for key, value in over.items()}
+    return over

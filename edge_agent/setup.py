@@ -1,0 +1,85 @@
+"""The actor in charge, and the limits and schedule that come with it."""
+
+import hashlib
+import logging
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from heatpilot.edge_agent.settings import Settings
+from heatpilot.models import STARTER_ACTOR
+from heatpilot.shared.actor_file import ActorFile, ActorInfo
+from heatpilot.shared.guard import Limits
+from heatpilot.shared.steps import TimezoneName
+from heatpilot.shared.topics import ACTUATORS
+from heatpilot.shared.validation import Frozen, UserError, validate
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Setup:
+    actor: ActorFile | None
+    actor_id: str | None
+    info: ActorInfo  # with the user's settings on top
+    timezone: str
+    away_c: float
+
+
+class ActorWatch:
+    """Loads the actor whenever its file changes. A bad file leaves the last good one in charge."""
+
+    def __init__(self, settings: Settings, remembered: ActorInfo | None = None) -> None:
+        self._settings = settings
+        self.path = (settings.actor or STARTER_ACTOR).expanduser()
+        self.own_info = remembered or ActorInfo()
+        self.setup = self._setup(None, None, self.own_info)
+        self.problem: str | None = None
+        self._seen: object = "nothing yet"
+
+    def look(self) -> bool:
+        """Whether a new actor has taken over."""
+        try:
+            stat = self.path.stat()
+            seen = (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+        except OSError:
+            seen = None
+        if seen == self._seen:
+            return False
+        self._seen = seen
+        try:
+            actor = ActorFile.load(self.path)
+            if actor.actuators not in (1, len(ACTUATORS)):
+                raise UserError(f"{self.path}: made for {actor.actuators} actuators, not 1 or 3")
+            actor_id = hashlib.sha256(self.path.read_bytes()).hexdigest()[:12]
+            self.setup = self._setup(actor, actor_id, actor.info)
+        except (UserError, OSError) as error:
+            self.problem = f"{error!s:.300}"
+            return False
+        self.own_info, self.problem = actor.info, None
+        log.info("actor %s loaded from %s", actor_id, self.path)
+        return True
+
+    def _setup(self, actor: ActorFile | None, actor_id: str | None, info: ActorInfo) -> Setup:
+        settings = self._settings
+        limits = info.limits.model_dump() | settings.limits.model_dump(exclude_unset=True)
+        chosen = {
+            "limits": validate(Limits, limits, f"{self.path} with the configured limits"),
+            "schedule": settings.schedule or info.schedule,
+            "thermostat": settings.thermostat or info.thermostat,
+        }
+        # The starter actor was not made for this house, so its time zone says nothing.
+        timezone = settings.timezone or (settings.actor and info.timezone) or _system_timezone()
+        return Setup(actor, actor_id, info.model_copy(update=chosen), timezone, settings.away_c)
+
+
+class _Zone(Frozen):
+    name: TimezoneName
+
+
+def _system_timezone() -> str:
+    name = os.environ.get("TZ") or str(Path("/etc/localtime").resolve())
+    try:
+        return _Zone(name=name.removeprefix(":").rpartition("zoneinfo/")[2]).name
+    except ValueError:
+        return "UTC"

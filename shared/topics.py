@@ -1,0 +1,35 @@
+"""The default MQTT topics of a site. docs/mqtt.md describes their payloads."""
+
+from typing import Literal, get_args
+
+SITE_PATTERN = r"^[A-Za-z0-9_-]{1,64}$"
+
+INDOOR = "sensor/indoor_c"
+OUTDOOR = "sensor/outdoor_c"
+APPLIED = "sensor/applied"
+CAP = "sensor/cap"
+DEFROST = "sensor/defrost"
+HOT_WATER = "sensor/hot_water"
+SETPOINT = "sensor/setpoint"
+READY = "sensor/ready"
+PRICES = "forecast/price"
+WEATHER = "forecast/weather"
+CLOCK = "clock"
+SET_MODE = "set/mode"
+SET_TARGET = "set/target_c"
+
+MODULATION = "command/modulation"
+ACTUATORS = (MODULATION, "command/fan", "command/pump")
+STATUS = "status"
+AVAILABILITY = "availability"
+
+OutputKind = Literal["modulation", "flow_temperature", "curve_shift", "power_cap", "sg_ready"]
+OUTPUT_KINDS: tuple[OutputKind, ...] = get_args(OutputKind)
+
+
+def topic(site: str, name: str) -> str:
+    return f"heatpilot/{site}/{name}"
+
+
+def command(kind: OutputKind) -> str:
+    return f"command/{kind}"

@@ -1,0 +1,108 @@
+"""`heatpilot hil`."""
+
+import re
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from heatpilot.shared.topics import SITE_PATTERN
+from heatpilot.shared.validation import UserError, read_text
+from heatpilot.trainer.cli.options import Building, Overwrite, Prices, Weather
+
+
+def hil(
+    actor: Annotated[
+        Path | None, Option(metavar="FILE", help="Without it, the starter actor.")
+    ] = None,
+    building: Building = None,
+    weather: Weather = None,
+    prices: Prices = None,
+    scenario: Annotated[
+        Path | None, Option(metavar="FILE", help="Faults to play: a TOML file, faults or winter.")
+    ] = None,
+    broker: Annotated[
+        str | None, Option(metavar="HOST:PORT", help="Without it, an embedded broker.")
+    ] = None,
+    username: Annotated[str | None, Option(help="For the broker.")] = None,
+    password_file: Annotated[Path | None, Option(metavar="FILE", help="For the broker.")] = None,
+    ca_file: Annotated[Path | None, Option(metavar="FILE", help="Turns on TLS.")] = None,
+    site: Annotated[
+        str | None, Option(help="Play to the agent that runs as this site, and start none.")
+    ] = None,
+    real_time: Annotated[bool, Option("--real-time", help="A step takes 15 minutes.")] = False,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="For the reports.", show_default="runs/hil-<time>")
+    ] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Play a simulated house to the edge agent over MQTT. Exits 0 if it passes, 1 if it fails.
+
+    Example: heatpilot hil --actor run/actor.onnx --scenario faults
+    """
+    if site is not None and not (broker and re.fullmatch(SITE_PATTERN, site)):
+        raise UserError("--site takes the site name of a running agent, and needs --broker")
+    if (username or password_file or ca_file) and not broker:
+        raise UserError("--username, --password-file and --ca-file need --broker")
+    host_and_port = _host_and_port(broker) if broker is not None else None
+
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from heatpilot.models import STARTER_ACTOR
+    from heatpilot.shared.actor_file import ActorFile
+    from heatpilot.trainer.evaluation.house_choice import guard_settings, house_for
+    from heatpilot.trainer.hil.bench import agent_settings, open_bench
+    from heatpilot.trainer.hil.checks import judge
+    from heatpilot.trainer.hil.play import play
+    from heatpilot.trainer.hil.report import FILES, write_reports
+    from heatpilot.trainer.hil.scenario import Scenario, read_scenario
+    from heatpilot.trainer.hil.season import season_for
+    from heatpilot.trainer.hil.wire import Address
+
+    actor = actor or STARTER_ACTOR
+    actor_file = ActorFile.load(actor)
+    house = house_for(actor_file, building)
+    script = read_scenario(scenario) if scenario else Scenario()
+    season = season_for(script, weather, prices, guard_settings(actor_file, house).timezone)
+    password = read_text(password_file).rstrip("\r\n") if password_file else None
+    address = Address(*host_and_port, username, password, ca_file) if host_and_port else None
+    settings = agent_settings(actor, house, season.timezone, script, real_time=real_time)
+    out = out or Path("runs", f"hil-{datetime.now().astimezone():%Y%m%d-%H%M%S-%f}")
+    if not overwrite and any((out / name).exists() for name in FILES):
+        raise UserError(f"{out}: already holds a report; choose another --out, or --overwrite")
+
+    console = Console(stderr=True)
+    with (
+        open_bench(None if site else settings, address, site=site) as bench,
+        Progress(console=console, transient=True, disable=not console.is_terminal) as progress,
+    ):
+        try:
+            out.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UserError(f"{out}: {error.strerror}; choose another --out") from None
+        task = progress.add_task("Playing", total=script.steps)
+        played = play(
+            bench,
+            script,
+            house,
+            season,
+            real_time=real_time,
+            on_step=lambda _: progress.advance(task),
+        )
+    checks = judge(played)
+    write_reports(out, played, checks)
+    for check in checks:
+        print(f"{'pass' if check.passed else 'FAIL'}  {check.name:16}  {check.detail}")
+    passed = all(check.passed for check in checks)
+    verdict = "Passed" if passed else "Failed"
+    print(f"{verdict} in {played.seconds:.1f} s. Report: {out / 'report.html'}")
+    raise Exit(0 if passed else 1)
+
+
+def _host_and_port(broker: str) -> tuple[str, int]:
+    match = re.fullmatch(r"(?:\[([0-9a-fA-F:]+)\]|([\w.-]+))(?::([0-9]{1,5}))?", broker)
+    if not match or not 0 < (port := int(match[3] or 1883)) < 65536:
+        raise UserError(f"--broker {broker!r}: give HOST:PORT, such as localhost:1883")
+    return match[1] or match[2], port
