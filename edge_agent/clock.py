@@ -33,11 +33,10 @@ class Clock:
     def from_system(self) -> Now:
         epoch_s, steady_s, last = time.time(), time.monotonic(), self._last
         jump_s = (epoch_s - last.epoch_s) - (steady_s - last.steady_s) if last else 0.0
-        now = self._advance(epoch_s, steady_s, jump_s)
         # A Raspberry Pi boots with an old time, until systemd-timesyncd has heard from a server.
         if TIMESYNC_DIR.exists():
-            return now._replace(trusted=(TIMESYNC_DIR / "synchronized").exists())
-        return now
+            return Now(epoch_s, steady_s, trusted=(TIMESYNC_DIR / "synchronized").exists())
+        return self._advance(epoch_s, steady_s, jump_s)
 
     def from_message(self, epoch_s: float) -> Now:
         if self._last is None:

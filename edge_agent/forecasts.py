@@ -28,12 +28,11 @@ class Forecast:
     def __init__(self) -> None:
         self.by_slot: dict[int, float] = {}
 
-    def update(self, values: dict[int, float]) -> None:
-        self.by_slot |= values
-        # Not dropped by date, because the clock may be wrong.
-        if len(self.by_slot) > MAX_SLOTS:
-            newest = islice(reversed(self.by_slot.items()), MAX_SLOTS // 10)
-            self.by_slot = dict(reversed(list(newest))) | values
+    def update(self, values: dict[int, float], now: Now) -> None:
+        """The latest message is kept whole whatever its dates, because the clock may be wrong."""
+        if values:
+            near = range(now.slot - 2 * STEPS_PER_DAY, now.slot + MAX_SLOTS)
+            self.by_slot = {slot: v for slot, v in self.by_slot.items() if slot in near} | values
 
     def ahead(self, slot: int) -> list[float]:
         """The unbroken run of known values from `slot`, up to the horizon."""

@@ -114,9 +114,9 @@ class Inputs:
             self.receivers[topic].append(receiver)
 
     def _receive_prices(self, message: Message, now: Now, zone: tzinfo) -> None:
-        self._price.update(read_prices(self._settings.prices, message, now, zone))
+        self._price.update(read_prices(self._settings.prices, message, now, zone), now)
 
     def _receive_weather(self, message: Message, now: Now, zone: tzinfo) -> None:
         outdoor_c, solar_w_m2 = read_weather(self._settings.weather, message, now, zone)
-        self._outdoor_c.update(outdoor_c)
-        self._solar_w_m2.update(solar_w_m2)
+        self._outdoor_c.update(outdoor_c, now)
+        self._solar_w_m2.update(solar_w_m2, now)

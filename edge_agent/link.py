@@ -17,8 +17,8 @@ from heatpilot.edge_agent.settings import Broker
 from heatpilot.shared.validation import UserError, read_text
 
 KEEPALIVE_S = 30
-_FIRST_RETRY_S, _LONGEST_RETRY_S, _LONGEST_RIVAL_RETRY_S = 0.1, 4.0, 120.0
-_SHORT_SESSION_S = 300
+_FIRST_RETRY_S, _LONGEST_RETRY_S, _LONGEST_RIVAL_RETRY_S = 0.1, 4.0, 20.0
+_SHORT_SESSION_S, _SHORT_SESSION_MESSAGES = 60, 100
 _RIVAL_AFTER_DROPS = 4
 _GOODBYE_S = 2.0
 _CHUNK_BYTES = 1 << 18
@@ -48,7 +48,7 @@ class Link:
         self._password, self._tls = _password(broker), _tls_context(broker)
         self._client: _Client | None = None
         self._retry_at_s = self._up_since_s = 0.0
-        self._failures = self._drops = 0
+        self._failures = self._drops = self._session_messages = 0
         self._refusal: str | None = None
         self.is_up = False
         self.sessions = 0
@@ -113,6 +113,7 @@ class Link:
     def _lose(self, cause: str) -> None:
         if self.is_up:
             was_short = time.monotonic() - self._up_since_s < _SHORT_SESSION_S
+            was_short &= self._session_messages < _SHORT_SESSION_MESSAGES
             self._failures, self._drops = 0, self._drops * was_short + 1
             delay_s = min(_FIRST_RETRY_S * 3 ** min(self._drops - 1, 9), _LONGEST_RIVAL_RETRY_S)
             log.warning("%s", self.problem or "lost the broker")
@@ -137,10 +138,11 @@ class Link:
             t for t, why in zip(self._subscriptions, reasons, strict=False) if why.is_failure
         ]
         self._refusal = f"the broker's ACL refuses {', '.join(refused)}" if refused else None
-        self.is_up, self._up_since_s = True, time.monotonic()
+        self.is_up, self._up_since_s, self._session_messages = True, time.monotonic(), 0
         self.sessions += 1
 
     def _received(self, client: mqtt.Client, _: Any, message: mqtt.MQTTMessage) -> None:
+        self._session_messages += 1
         self._on_message(Message(message.topic, bytes(message.payload), bool(message.retain)))
 
 

@@ -11,7 +11,7 @@ from heatpilot.edge_agent.state import Room
 from heatpilot.shared.steps import STEP_H, STEPS_PER_DAY, STEPS_PER_HOUR
 
 TYPICAL_MODULATION_PER_K = 1 / 35
-_QUICK_SHARE, _QUICK_H, _FABRIC_H = 0.11, 0.8, 80.0
+_QUICK_SHARE, _QUICK_H, _FABRIC_H = 0.11, 1.8, 80.0
 
 _FORGETTING = 1 - 1 / (3 * STEPS_PER_DAY)
 _PRIOR_WEIGHT_K = 15.0
@@ -19,7 +19,7 @@ _LEAST_LIFT_K = 3.0
 _STILL_STEPS = 3 * STEPS_PER_HOUR
 
 _LEAP_K = 1.5
-_LEAP_PER_SURPLUS = 0.02
+_LEAP_PER_USUAL, _LEAP_PER_SURPLUS = 6.0, 0.02
 OFFSET_STEPS = 13 * STEPS_PER_HOUR
 # A reading that stands still may be this far above or below the estimate.
 _TRUSTED_ABOVE_K, _TRUSTED_BELOW_K = 0.5, 2.0
@@ -94,7 +94,10 @@ def _judge(room: Room, surprise_k: float, surplus_k: float) -> Room:
         return replace(room, offset_k=0.0)
     if room.reading_c is None or room.unchanged_steps >= _STILL_STEPS:
         return room
-    leap_k = max(_LEAP_K, 2 * room.usual_surprise_k) + _LEAP_PER_SURPLUS * abs(surplus_k)
+    leap_k = max(_LEAP_K, _LEAP_PER_USUAL * room.usual_surprise_k)
+    leap_k += _LEAP_PER_SURPLUS * abs(surplus_k)
     if abs(surprise_k) > leap_k and _knows_the_house(room):
         return replace(room, offset_k=room.offset_k + surprise_k, offset_steps=0)
-    return replace(room, usual_surprise_k=max(room.usual_surprise_k * _FORGETTING, abs(surprise_k)))
+    weight = 1 / (room.learned_steps + 1)
+    mean_square = (1 - weight) * room.usual_surprise_k**2 + weight * surprise_k**2
+    return replace(room, usual_surprise_k=mean_square**0.5)

@@ -128,7 +128,7 @@ class WeatherFeed(Feed):
 
 
 _KIND_DEFAULTS: dict[str, dict[str, float]] = {
-    "flow_temperature": {"lowest": 20, "highest": 50},
+    "flow_temperature": {"lowest": 20},
     "curve_shift": {"lowest": -5, "highest": 5, "neutral": 0},
     "power_cap": {"lowest": 0, "highest": 100},
     "sg_ready": {"lowest": -1, "highest": 1, "neutral": 0},
@@ -157,8 +157,8 @@ class Output(Frozen):
         given = _KIND_DEFAULTS.get(str(given.get("kind")), {}) | given
         if given.get("kind") == "power_cap":
             given.setdefault("neutral", given["highest"])
-        if given.get("kind") == "flow_temperature" and "flow_at_full_c" in given:
-            given["highest"] = min(float(given["highest"]), float(given["flow_at_full_c"]))
+        if given.get("kind") == "flow_temperature":
+            given.setdefault("highest", given.get("flow_at_full_c", 50))
         return given
 
     @model_validator(mode="after")

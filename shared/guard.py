@@ -79,7 +79,7 @@ def limit_pump(
     was_on = pump.modulation > 0
     dwell_minutes = np.where(was_on, limits.min_on_minutes, limits.min_off_minutes)
     may_switch = pump.steps_since_switch * (STEP_S / 60) >= dwell_minutes
-    too_high_to_stop = pump.modulation > max(limits.min_modulation, limits.max_ramp_per_step)
+    too_high_to_stop = pump.modulation > np.maximum(limits.min_modulation, limits.max_ramp_per_step)
     runs = np.where(may_switch, wanted > limits.min_modulation / 2, was_on) | too_high_to_stop
 
     # A pump that must stay on needs some modulation, even if it has no minimum of its own.

@@ -1,0 +1,38 @@
+"""What the benchmarks of the edge agent share."""
+
+import argparse
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from heatpilot.models import STARTER_ACTOR
+from heatpilot.shared.actor_file import ActorFile
+from heatpilot.trainer.evaluation.house_choice import house_for
+from heatpilot.trainer.plants.house import House
+
+TIMEZONE = "Europe/Berlin"
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    options = argparse.ArgumentParser(description=description)
+    options.add_argument("--actor", type=Path, default=STARTER_ACTOR)
+    options.add_argument("--building", type=Path)
+    return options
+
+
+def house_of(arguments: argparse.Namespace) -> House:
+    return house_for(ActorFile.load(arguments.actor), arguments.building)
+
+
+def mosquitto() -> str:
+    path = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
+    return path or sys.exit("This benchmark needs Mosquitto: apt-get install mosquitto")
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print(f"| {' | '.join(header)} |\n|{'---|' * len(header)}")
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
+    print()

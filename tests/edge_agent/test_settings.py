@@ -1,0 +1,60 @@
+import os
+
+import pytest
+
+from heatpilot.edge_agent.settings import load_settings
+from heatpilot.shared.validation import UserError
+
+
+@pytest.fixture(autouse=True)
+def _no_variables(monkeypatch):
+    for name in [name for name in os.environ if name.startswith("HEATPILOT_")]:
+        monkeypatch.delenv(name)
+
+
+def load(tmp_path, text):
+    (tmp_path / "edge.toml").write_text(text)
+    return load_settings(tmp_path / "edge.toml")
+
+
+def test_the_environment_outranks_the_file_key_by_key(tmp_path, monkeypatch):
+    monkeypatch.setenv("HEATPILOT_BROKER__PORT", "1999")
+    monkeypatch.setenv("HEATPILOT_BROKER__PASSWORD", "1234")
+    monkeypatch.setenv("HEATPILOT_SITE", "42")
+    monkeypatch.setenv("HEATPILOT_SENSORS__INDOOR__FIELD", '["a", 0]')
+    monkeypatch.setenv("HEATPILOT_SENSORS__INDOOR__PRESET", "shelly")
+    monkeypatch.setenv("HEATPILOT_SENSORS__INDOOR__DEVICE", "ht")
+    settings = load(tmp_path, 'actor = "a.onnx"\n[broker]\nhost = "pi"\nport = 1\nusername = "u"')
+    assert (settings.site, settings.broker.address) == ("42", ("pi", 1999))
+    assert settings.actor == tmp_path / "a.onnx"
+    assert settings.sensors.indoor.field == ("a", 0)
+    assert settings.broker.password.get_secret_value() == "1234"
+    assert "1234" not in repr(settings)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('sight = "x"', "use site"),
+        ('site = "a/#"', "site: "),
+        ('timezone = "Berlin"', "Europe/Berlin"),
+        ('[sensors.indoor]\ntopic = "a/+"', "sensors.indoor.topic: .*without"),
+        ('[sensors.indoor]\npreset = "zigbee"', "zigbee2mqtt"),
+        ('[sensors.indoor]\npreset = "tasmota"', "needs device"),
+        ('[prices]\npreset = "nordpool"', "needs unit"),
+        ('[prices]\nzone = "DE-LU"', "energy-charts"),
+        ('[weather]\npreset = "open-meteo"\nlatitude = 50', "longitude"),
+        ('[output]\nkind = "flow_temperature"', "give neutral"),
+        ('[output]\nkind = "flow_temperature"\nflow_at_full_c = [1]', "flow_at_full_c"),
+        ('[output]\ntopic = "pump/set"', "choose a kind"),
+        ("output = 3", "output"),
+        ("[limits]\nmin_modulation = 20", "limits.min_modulation"),
+        ('[broker]\npassword = "hunter2"', "needs a username"),
+        ('[broker]\nhost = "mqtt://pi"', "broker.host"),
+        ("site = ", "not valid TOML"),
+    ],
+)
+def test_a_mistake_names_its_file_place_and_cure(tmp_path, text, cause):
+    with pytest.raises(UserError, match=f"edge.toml.*{cause}") as error:
+        load(tmp_path, text)
+    assert "hunter2" not in str(error.value)
