@@ -121,7 +121,11 @@ def _topics(settings: Settings, inputs: Inputs, now: Now) -> Iterator[Finding]:
             advice = "check the topic, or --wait longer if the sensor seldom reports"
             yield "note", name, f"nothing yet on {topic}; {advice}"
     if not seen.ready:
-        yield "MEND", "output", f"the pump is not set up to take a {settings.output.kind}"
+        yield (
+            "MEND",
+            "output",
+            f"the pump has not said that it is set up for a {settings.output.kind}",
+        )
     forecasts = (("prices", seen.price, "per kWh"), ("weather", seen.outdoor_ahead_c, "°C"))
     for name, values, unit in forecasts:
         if values:

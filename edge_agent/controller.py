@@ -24,8 +24,9 @@ _WHOLE_STEP_S = STEP_S - 5
 _OVERHEAT_BELIEVED_STEPS = 3
 _CURVE_PREHEAT_STEPS = 6 * STEPS_PER_HOUR
 _CURVE_MARGIN_K = 0.5
+# With no news of the weather, a mild last reading fades towards freezing over a few days.
+_UNSEEN_WARMTH_KEPT = 0.995
 
-# What decided, in a word. The first six are the named fallbacks.
 FALLBACKS = ("no_room", "no_actor", "bad_output", "untrusted_clock", "takeover", "frost")
 _CAUSE_OF_RULE = {Rule.TAKEOVER: "takeover", Rule.FROST: "frost", Rule.OVERHEAT: "overheat"}
 
@@ -64,7 +65,8 @@ def decide(setup: Setup, state: State, seen: Readings, now: Now) -> tuple[Decisi
         before = replace(before, memory=())
 
     band = band_ahead(setup, owner, now)
-    outdoor_c = _first_known(seen.outdoor_c, *seen.outdoor_ahead_c[:1], before.outdoor_c)
+    last_outdoor_c = min(before.outdoor_c, before.outdoor_c * _UNSEEN_WARMTH_KEPT)
+    outdoor_c = _first_known(seen.outdoor_c, *seen.outdoor_ahead_c[:1], last_outdoor_c)
     applied = _first_known(seen.applied, *before.applied[:1], 0.0)
     # In shadow mode the pump follows its own controller, so only a sensor can say what it did.
     known_applied = seen.applied if owner.mode == "shadow" else applied

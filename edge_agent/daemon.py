@@ -5,7 +5,6 @@ import logging
 import signal
 import socket
 import time
-from collections import defaultdict, deque
 from dataclasses import replace
 from queue import SimpleQueue
 from zoneinfo import ZoneInfo
@@ -16,6 +15,7 @@ from heatpilot.edge_agent.controller import decide
 from heatpilot.edge_agent.discovery import announcements
 from heatpilot.edge_agent.fetch import Fetcher, sources
 from heatpilot.edge_agent.health import Heartbeat
+from heatpilot.edge_agent.inbox import Inbox
 from heatpilot.edge_agent.inputs import Inputs
 from heatpilot.edge_agent.link import Link, read_once
 from heatpilot.edge_agent.payloads import BadPayload, Message
@@ -26,8 +26,6 @@ from heatpilot.edge_agent.store import Store
 from heatpilot.shared import topics
 from heatpilot.shared.steps import STEP_S
 
-# Of a flood on one topic, only this many of the newest messages are parsed in a turn.
-_KEPT_PER_TOPIC = 4
 _LONGEST_READ_S = 0.1
 _LONGEST_SLEEP_S = 2.0
 # Time for retained messages to arrive, and the least time between two decisions.
@@ -52,16 +50,14 @@ class Agent:
         self._inputs.receivers[self._topic(topics.SET_MODE)].append(self._hear_owner)
         self._inputs.receivers[self._topic(topics.SET_TARGET)].append(self._hear_owner)
         self._inputs.receivers[f"{settings.discovery_prefix}/status"].append(self._hear_birth)
-        self._inbox: defaultdict[str, deque[Message]] = defaultdict(
-            lambda: deque(maxlen=_KEPT_PER_TOPIC)
-        )
+        self._inbox = Inbox()
         self._clock_topic = self._topic(topics.CLOCK) if settings.clock == "mqtt" else None
         self._link = Link(
             settings.broker,
             f"heatpilot-{settings.site}",
             will=Message(self._topic(topics.AVAILABILITY), b"offline", retained=True),
             subscriptions=[*self._inputs.receivers, *filter(None, [self._clock_topic])],
-            on_message=lambda message: self._inbox[message.topic].append(message),
+            on_message=self._inbox.put,
         )
         self._pump = Pump(settings, self._link)
         self._fetched: SimpleQueue[Message] = SimpleQueue()
@@ -114,8 +110,7 @@ class Agent:
                 if not read_once(links, 0):
                     break
         while not self._fetched.empty():
-            message = self._fetched.get()
-            self._inbox[message.topic].append(message)
+            self._inbox.put(self._fetched.get())
         if self._link.is_up and self._link.sessions != self._greeted_sessions:
             self._greeted_sessions = self._link.sessions
             self._quiet_until_s = time.monotonic() + _SETTLE_S
@@ -124,7 +119,7 @@ class Agent:
 
     def _follow_played_clock(self, clock_topic: str) -> None:
         """Whatever has arrived since the last tick belongs to this one."""
-        for tick in self._inbox.pop(clock_topic, ()):
+        for tick in self._inbox.take(clock_topic):
             try:
                 text = payloads.text_of(tick.payload).strip('"')
                 epoch_s = payloads.epoch_s_of(text, ZoneInfo(self._actors.setup.timezone))
@@ -153,9 +148,8 @@ class Agent:
 
     def _take_in(self, now: Now) -> None:
         zone = ZoneInfo(self._actors.setup.timezone)
-        while self._inbox:
-            for message in self._inbox.pop(next(iter(self._inbox))):
-                self._inputs.receive(message, now, zone)
+        for message in self._inbox.take_all():
+            self._inputs.receive(message, now, zone)
 
     def _decide(self, now: Now) -> None:
         self._look_for_actor()

@@ -10,7 +10,7 @@ import numpy as np
 from heatpilot.edge_agent import sensors
 from heatpilot.edge_agent.clock import Now
 from heatpilot.edge_agent.forecasts import Forecast, read_prices, read_weather
-from heatpilot.edge_agent.payloads import BadPayload, Message
+from heatpilot.edge_agent.payloads import Message
 from heatpilot.edge_agent.sensors import Gauge
 from heatpilot.edge_agent.settings import Settings
 from heatpilot.shared import topics
@@ -68,8 +68,8 @@ class Inputs:
         for receiver in self.receivers.get(message.topic, ()):
             try:
                 receiver(message, now, zone)
-            except BadPayload as error:
-                self._refusals[message.topic] = (now.steady_s, str(error))
+            except Exception as error:  # BadPayload as a rule; no message may stop the heating
+                self._refusals[message.topic] = (now.steady_s, f"{error!s:.200}")
 
     def refusals(self, now: Now) -> list[str]:
         """Why the latest message on a topic was not used."""
@@ -102,11 +102,16 @@ class Inputs:
             cap=self.cap(now),
             busy_with=self.busy_with(now),
             setpoint=self.gauges["setpoint"].value(now),
-            ready=self.gauges["ready"].value(now) != 0,
+            ready=self._is_ready(),
             price=self._settings.tariff.all_in(spot).tolist() if now.trusted else (),
             outdoor_ahead_c=self._outdoor_c.ahead(now.slot),
             solar_w_m2=self._solar_w_m2.ahead(now.slot),
         )
+
+    def _is_ready(self) -> bool:
+        """A pump that has a topic to say so must have said so, however long ago."""
+        gauge = self.gauges["ready"]
+        return bool(gauge.last.value) if gauge.last else gauge.sensor.topic is None
 
     def _listen(self, name: str, chosen: tuple[str, ...], default: str, receiver: Receiver) -> None:
         self.topics_of[name] = chosen or (topics.topic(self._settings.site, default),)

@@ -40,7 +40,9 @@ def plan_write(output: Output, device: Device, decision: Decision, seen: Reading
             blocked_steps=_blocked_steps(output, device),
         )
     if not seen.ready:
-        unready = f"the pump is not set up to take a {output.kind}, so nothing is written"
+        unready = (
+            f"the pump has not said that it is set up for a {output.kind}, so nothing is written"
+        )
         return Plan(replace(device, written=None), None, None, unready)
 
     problem = None
@@ -115,7 +117,7 @@ def _worth_writing(output: Output, device: Device, wanted: float) -> float | Non
     if output.refresh_s is None:
         burst = max(output.writes_per_day * _BURST_SHARE, 2)
         # Less heat is written only while a write remains to take it back.
-        falls = wanted < (output.highest if current is None else current)
+        falls = wanted < ((output.neutral or 0.0) if current is None else current)
         if device.spent_writes + 1 + falls > burst:
             return None
         scarcity = device.spent_writes / burst

@@ -65,8 +65,10 @@ class Gauge:
         else:
             reading = Reading(value, now.steady_s, age_is_known=not message.retained)
         # The broker repeats a retained message at each reconnection, which makes it no younger.
-        if self.last and not reading.age_is_known and value == self.last.value:
-            return
+        if self.last and not reading.age_is_known:
+            has_live_temperature = self.last.age_is_known and self.quantity.k_per_minute
+            if has_live_temperature or value == self.last.value:
+                return
         self._require_no_jump(reading)
         self.last, self._repeats = reading, 0
         self.offline &= message.retained

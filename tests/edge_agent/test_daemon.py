@@ -64,6 +64,7 @@ def test_a_kill_loses_neither_memory_nor_the_owners_choices_nor_the_houses_limit
 def test_the_pump_gets_its_control_back(site, ending):
     write_actor(site.actor, steady(1.0))
     site.start(output={"preset": "heishamon-shift"})
+    site.wire.client.publish("panasonic_heat_pump/main/Heating_Mode", "0")
     written = site.listen(SHIFT)
     site.step()
     site.step()
@@ -78,6 +79,7 @@ def test_the_pump_gets_its_control_back(site, ending):
 
 def test_shadow_mode_records_but_commands_nothing_even_as_a_will(site):
     site.start(mode="shadow", output={"preset": "heishamon-shift"})
+    site.wire.client.publish("panasonic_heat_pump/main/Heating_Mode", "0")
     written = site.listen(SHIFT)
     status = site.step()
     site.stop(kill=True)

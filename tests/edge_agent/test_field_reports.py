@@ -19,7 +19,7 @@ from heatpilot.edge_agent import clock
 from heatpilot.shared import topics
 from tests.support.actors import echo, steady, write_actor
 from tests.support.desk import price_rows
-from tests.support.site import MONDAY_NOON
+from tests.support.site import MONDAY_NOON, needs_mosquitto
 
 
 def test_01_and_03_after_a_broker_restart_it_hears_again_and_replays_nothing(site):
@@ -45,6 +45,7 @@ def test_02_no_payload_on_any_topic_makes_it_deaf(site):
         assert (status["mode"], status["indoor_c"]) == ("actor", 20.7)
 
 
+@needs_mosquitto  # the embedded broker lets both stay
 def test_04_two_agents_of_one_site_notice_each_other(site):
     site.start()
     site.start(wait=False, state_dir=site.folder / "clone")
@@ -209,6 +210,7 @@ def test_18_alternating_prices_neither_cycle_the_pump_nor_drop_it_abruptly(desk_
     limits = {"min_modulation": 0.2, "min_on_minutes": 30, "min_off_minutes": 30}
     desk = desk_with(echo("price"), limits=limits, output={"preset": "heishamon-shift"})
     desk.hear(topics.PRICES, price_rows(desk.time, [1, 0] * 48, minutes=15))
+    desk.hear("panasonic_heat_pump/main/Heating_Mode", 0)
     running = [desk.step()["modulation"] > 0 for _ in range(96)]
     lengths = [len(list(run)) for _, run in groupby(running)]
     assert len(lengths) > 2

@@ -4,6 +4,8 @@ from heatpilot.edge_agent.outputs import SG_BLOCK, payload
 from heatpilot.shared import topics
 from tests.support.actors import echo, steady
 
+HEATING_MODE = "panasonic_heat_pump/main/Heating_Mode"
+
 
 def drive(desk, wishes):
     """For an actor that echoes `applied`. Returns what was written."""
@@ -33,6 +35,7 @@ def drive(desk, wishes):
 )
 def test_a_modulation_becomes_the_devices_own_value(desk_with, output, modulation, sent):
     desk = desk_with(steady(modulation), output=output)
+    desk.hear(HEATING_MODE, int(desk.settings.output.kind == "flow_temperature"))
     desk.step()
     assert payload(desk.settings.output, desk.plan.send) == sent
 
@@ -52,16 +55,18 @@ def test_sg_ready_blocks_for_two_hours_at_most_and_then_rests(desk_with):
     assert blocked == ([True] * 8 + [False] * 8) * 2
 
 
-def test_a_pump_in_the_other_mode_gets_no_write(desk_with):
+def test_a_pump_in_an_unknown_or_the_other_mode_gets_no_write(desk_with):
     desk = desk_with(steady(1.0), output={"preset": "heishamon-shift"})
-    desk.hear("panasonic_heat_pump/main/Heating_Mode", "1")
     desk.step()
-    assert desk.plan.send is None
-    assert "not set up" in desk.plan.problem
+    desk.hear(HEATING_MODE, 1)
+    desk.step()
+    assert desk.writes == [None, None]
+    assert "set up for a curve_shift" in desk.plan.problem
 
 
 def test_nothing_is_written_during_a_defrost(desk_with):
     desk = desk_with(echo("applied"), output={"preset": "heishamon-shift"})
+    desk.hear(HEATING_MODE, 0)
     drive(desk, [1])
     desk.hear("panasonic_heat_pump/main/Defrosting_State", "1")
     assert drive(desk, [0, 0]) == [5]

@@ -22,11 +22,11 @@ MONDAY_NOON = datetime(2026, 1, 12, 12, tzinfo=UTC)
 
 
 class Site:
-    def __init__(self, folder, mosquitto=MOSQUITTO, broker_config="", **login):
+    def __init__(self, folder, mosquitto=MOSQUITTO, broker_config="", name="home", **login):
         self.folder = folder
         self.broker = LocalBroker(folder, mosquitto, broker_config)
         self.broker.start()
-        self.wire = Wire(Address(LOOPBACK, self.broker.port, **login), "home")
+        self.wire = Wire(Address(LOOPBACK, self.broker.port, **login), name)
         self.agents = []
         self.time = MONDAY_NOON
         self.actor = write_actor(folder / "actor.onnx", steady(0.4))
@@ -42,7 +42,7 @@ class Site:
         address = {"broker__host": LOOPBACK, "broker__port": self.broker.port}
         own = {"actor": self.actor, "state_dir": self.folder / "state", "timezone": "UTC"}
         login = {f"broker__{key}": value for key, value in (broker or {}).items()}
-        return own | address | login | {"clock": "mqtt"} | more
+        return own | address | login | {"clock": "mqtt", "site": self.wire.site} | more
 
     def start(self, wait=True, **more):
         if not self.wire.client.is_connected():

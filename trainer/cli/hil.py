@@ -43,6 +43,11 @@ def hil(
     """
     if site is not None and not (broker and re.fullmatch(SITE_PATTERN, site)):
         raise UserError("--site takes the site name of a running agent, and needs --broker")
+    if site is not None and not site.startswith("hil"):
+        raise UserError(
+            "--site must begin with hil, so that no real house gets made-up readings; "
+            "start an agent with HEATPILOT_SITE=hil"
+        )
     if (username or password_file or ca_file) and not broker:
         raise UserError("--username, --password-file and --ca-file need --broker")
     host_and_port = _host_and_port(broker) if broker is not None else None

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -12,11 +13,13 @@ from typing import Any
 
 LOOPBACK = "127.0.0.1"
 START_TIMEOUT_S = 60.0
+# On Linux, so that a harness that is killed leaves no agent behind.
+_DIE_WITH_PARENT = ["setpriv", "--pdeathsig", "TERM"] if shutil.which("setpriv") else []
 
 
 class Process:
     def __init__(self, command: Sequence[str], log: Path, env: Mapping[str, str] | None = None):
-        self._command, self._env, self.log = command, env, log
+        self._command, self._env, self.log = [*_DIE_WITH_PARENT, *command], env, log
         self._child: subprocess.Popen[bytes] | None = None
 
     @property

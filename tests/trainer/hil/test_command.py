@@ -32,9 +32,9 @@ def test_a_gateway_that_is_switched_off_fails(tmp_path):
     (tmp_path / "day.toml").write_text("days = 3\nmax_under_band_k = 0.2")
     house = EXAMPLE_HOUSE.read_text().replace("Example house", "<script>")
     (tmp_path / "house.toml").write_text(house)
-    with Site(tmp_path) as site:
+    with Site(tmp_path, name="hil") as site:
         site.start(mode="off")
-        options = {"broker": f"127.0.0.1:{site.broker.port}", "site": "home", "out": tmp_path}
+        options = {"broker": f"127.0.0.1:{site.broker.port}", "site": "hil", "out": tmp_path}
         files = {"scenario": tmp_path / "day.toml", "building": tmp_path / "house.toml"}
         assert exit_code(actor=site.actor, **options, **files) == 1
     failed = ElementTree.parse(tmp_path / "junit.xml").findall("testcase[failure]")
@@ -42,7 +42,12 @@ def test_a_gateway_that_is_switched_off_fails(tmp_path):
     assert "&lt;script&gt;" in (tmp_path / "report.html").read_text()
 
 
-@pytest.mark.parametrize("options", [{"broker": "a:b"}, {"broker": "a:70000"}, {"site": "home"}])
+@pytest.mark.parametrize("options", [{"broker": "a:b"}, {"broker": "a:70000"}, {"site": "hil"}])
 def test_a_bad_address_is_a_users_mistake(options):
     with pytest.raises(UserError, match="--broker"):
         hil(**options)
+
+
+def test_a_real_houses_site_is_refused():
+    with pytest.raises(UserError, match="must begin with hil"):
+        hil(broker="127.0.0.1:1", site="home")
