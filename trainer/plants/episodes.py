@@ -28,8 +28,11 @@ class EpisodeSettings(Frozen):
     prices: Path | None = None
     episode_steps: int = Field(STEPS_PER_WEEK, ge=1)
     discrete: bool = False
-    comfort_weight: float = Field(1.0, ge=0)  # for a squared kelvin outside the band
-    cost_weight: float = Field(0.25, ge=0)  # for the cost of a usual step in this house
+    comfort_weight: float = Field(3.0, ge=0)  # for a squared kelvin outside the band
+    cost_weight: float = Field(0.15, ge=0)  # for the cost of a usual step in this house
+    # The pump stops while the room is this far above the band. Otherwise an untrained policy
+    # overheats it by tens of kelvins, and the squares of those drown all else that a critic sees.
+    cutout_k: float = Field(0.5, ge=0)
 
 
 class Episodes:
@@ -82,8 +85,11 @@ class Episodes:
         """The reward, and its terms with what lies behind them. Each is (B,)."""
         simulation, settings = self._simulation, self.settings
         wanted = modulation_of(actions, settings.discrete).reshape(self.count)
-        self._pump = limit_pump(self.house.heat_pump, self._pump, wanted)
         now, conditions = simulation.step_index, simulation.conditions
+        cap = np.where(
+            simulation.indoor_c > conditions.upper_c[:, now] + settings.cutout_k, 0.0, 1.0
+        )
+        self._pump = limit_pump(self.house.heat_pump, self._pump, wanted, cap)
         simulation.advance(self._pump.modulation)
 
         indoor_c, held = simulation.indoor_c.copy(), torch.from_numpy(self._pump.modulation)

@@ -48,15 +48,15 @@ def test_gymnasiums_checker_passes(discrete):
 
 
 def test_the_reward_is_the_papers_and_the_end_a_truncation():
-    steps = play(gymnasium.make(ID, building=HOUSE, comfort_weight=3, **ONE_EPISODE), too_cool)
+    steps = play(gymnasium.make(ID, building=HOUSE, comfort_weight=2, **ONE_EPISODE), too_cool)
     _, rewards, terminated, truncated, _ = zip(*steps, strict=True)
     assert not any(terminated)
     assert truncated == (False,) * (STEPS - 1) + (True,)
     lower_c = Conditions.of(HOUSE, [WEEK]).lower_c[0, :STEPS]
     too_cold_k = np.maximum(lower_c - column(steps, "indoor_c"), 0)
     assert too_cold_k.any()
-    np.testing.assert_allclose(column(steps, "comfort_reward"), -3 * too_cold_k**2)
-    np.testing.assert_allclose(rewards, -3 * too_cold_k**2 + column(steps, "cost_reward"))
+    np.testing.assert_allclose(column(steps, "comfort_reward"), -2 * too_cold_k**2)
+    np.testing.assert_allclose(rewards, -2 * too_cold_k**2 + column(steps, "cost_reward"))
     assert np.corrcoef(column(steps, "cost"), column(steps, "cost_reward"))[0, 1] < -0.999999
 
 
@@ -94,6 +94,14 @@ def test_the_pumps_limits_bind_and_levels_are_quarters():
     env.reset(seed=0)
     applied = [env.step(level)[-1]["modulation"] for level in (3, 0, 0, 4, 1)]
     assert applied == [0.75, HOUSE.heat_pump.min_modulation, 0, 1, 0.25]
+
+
+def test_the_pump_stops_above_the_band():
+    steps = play(gymnasium.make(ID, discrete=True, **ONE_EPISODE), lambda _: 4)
+    upper_c = Conditions.of(HOUSE, [WEEK]).upper_c[0, 1:STEPS]
+    is_hot = column(steps, "indoor_c")[:-1] > upper_c + 0.5
+    assert is_hot.any()
+    assert not column(steps, "modulation")[1:][is_hot].any()
 
 
 def test_the_currency_changes_neither_observation_nor_reward():
