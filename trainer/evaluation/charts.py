@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec
 
+import numpy as np
 from markupsafe import Markup
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, SymmetricalLogLocator
 
 Values = ParamSpec("Values")
 
@@ -18,6 +18,7 @@ BLUE, SKY, ORANGE, GREEN, PURPLE = "#0b63b0", "#6db7e8", "#d97b12", "#1a9370", "
 INK, GREY, BAND = "#1c2733", "#5b6875", "#e6f3ea"
 
 _LEFT_IN, _RIGHT_IN, _TOP_IN, _BOTTOM_IN, _BETWEEN_IN = 0.5, 0.12, 0.28, 0.45, 0.42
+_COMPRESSED_TICKS = np.array([-10, -1, 0, 0.5, 1, 3, 10, 30, 100])
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "heatpilot",  # the same data give the same bytes
@@ -89,8 +90,8 @@ def compress_large_values(panel: Axes, linear_up_to: float) -> None:
     """For learning curves, whose first points would flatten the rest."""
     if max(map(abs, panel.get_ylim())) > 4 * linear_up_to:
         panel.set_yscale("symlog", linthresh=linear_up_to)
-        locator = SymmetricalLogLocator(base=10, linthresh=linear_up_to, subs=(1, 3))
-        panel.yaxis.set_major_locator(locator)
-        panel.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-        panel.minorticks_off()
         panel.autoscale(axis="y")
+        low, high = panel.get_ylim()
+        panel.set_yticks(ticks := linear_up_to * _COMPRESSED_TICKS, [f"{tick:g}" for tick in ticks])
+        panel.set_ylim(low, max(high, linear_up_to))
+        panel.minorticks_off()

@@ -21,6 +21,7 @@ COLOURS: dict[Contender, str] = {
     "mpc": charts.GREEN,
 }
 _IN_WEEK_CHART: tuple[Contender, ...] = ("mpc", "thermostat", "actor")
+_WITH_MODULATION: tuple[Contender, ...] = ("actor", "thermostat")
 _MOST_LABELS = 7
 
 
@@ -28,12 +29,12 @@ def first_day(week: Season) -> date:
     return week.start.astimezone(ZoneInfo(week.timezone)).date()
 
 
-@charts.chart(9.6, 2.0, 1.0, 1.15, 0.7)
+@charts.chart(9.6, 2.0, 0.9, 0.75, 0.75, 0.6)
 def week_chart(
     panels: Sequence[Axes], runs: Mapping[Contender, Trajectory], row: int, week: Season
 ) -> None:
     """One row of each run. The actor's is drawn on top, with the conditions that it met."""
-    room, price, modulation, outdoor = panels
+    room, price, *modulations, outdoor = panels
     actor = runs["actor"]
     edges = np.arange(actor.price.shape[1] + 1) / STEPS_PER_DAY
     starts, ends = edges[:-1], edges[1:]
@@ -41,17 +42,14 @@ def week_chart(
     room.set_title("Room temperature, °C")
     band_c = actor.lower_c[row], actor.upper_c[row]
     room.fill_between(ends, *band_c, step="post", color=charts.BAND, linewidth=0)
-    modulation.set_title("Heat pump modulation, %")
     for contender in _IN_WEEK_CHART:
-        run, is_actor = runs[contender], contender == "actor"
-        colour, width = COLOURS[contender], 1.5 if is_actor else 0.9
-        room.plot(ends, run.indoor_c[row], color=colour, linewidth=width)
-        percent = 100 * run.modulation[row]
-        if is_actor:
-            modulation.fill_between(starts, percent, step="post", color=colour, alpha=0.75, lw=0)
-        elif contender == "thermostat":
-            modulation.step(starts, percent, where="post", color=colour, linewidth=width)
-    modulation.set_ylim(bottom=0)
+        width = 1.5 if contender == "actor" else 0.9
+        room.plot(ends, runs[contender].indoor_c[row], color=COLOURS[contender], linewidth=width)
+    for panel, contender in zip(modulations, _WITH_MODULATION, strict=True):
+        panel.set_title(f"The {contender}'s modulation, %")
+        percent = 100 * runs[contender].modulation[row]
+        panel.fill_between(starts, percent, step="post", color=COLOURS[contender], linewidth=0)
+        panel.set_ylim(0, 100)
     price.set_title("Price of a kWh")
     price.step(starts, actor.price[row], where="post", color=charts.INK, linewidth=1)
     outdoor.set_title("Outdoor temperature, °C")
