@@ -54,7 +54,8 @@ def plan_write(output: Output, device: Device, decision: Decision, seen: Reading
             is_ours = output.lowest <= seen.setpoint <= output.highest
             device = replace(device, written=seen.setpoint if is_ours else None)
 
-    value = _worth_writing(output, device, _wanted(output, device, decision))
+    wanted = _wanted(output, device, decision)
+    value = _worth_writing(output, device, wanted, is_stop=decision.modulation == 0)
     if decision.cause == "hold":
         value = None
     if value is not None:
@@ -110,7 +111,7 @@ def _modulation_at(output: Output, value: float, decision: Decision) -> float:
     return min(max((value - at_none) / span, 0.0), 1.0)
 
 
-def _worth_writing(output: Output, device: Device, wanted: float) -> float | None:
+def _worth_writing(output: Output, device: Device, wanted: float, is_stop: bool) -> float | None:
     """The value on the device's own steps, if the change earns one of the day's writes."""
     current = device.written
     least_change = _HYSTERESIS_STEPS * output.step
@@ -124,7 +125,8 @@ def _worth_writing(output: Output, device: Device, wanted: float) -> float | Non
         least_change += scarcity * _SCARCE_SHARE_OF_RANGE * (output.highest - output.lowest) / 2
     if current is not None and abs(wanted - current) < least_change:
         return None
-    if current is not None and output.max_drop:
+    # A steep fall stops the compressor, which is right only where a stop is what was decided.
+    if current is not None and output.max_drop and not is_stop:
         wanted = max(wanted, current - output.max_drop)
     stepped = output.lowest + round((wanted - output.lowest) / output.step) * output.step
     return min(stepped, output.highest)

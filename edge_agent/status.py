@@ -1,7 +1,6 @@
 """A decision in words for the owner, and in figures for the log."""
 
 from datetime import datetime
-from statistics import fmean
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -87,7 +86,7 @@ def _why_the_actor(seen: Readings, decision: Decision) -> str:
         return f"{doing} to bring the room from {decision.indoor_c:.1f} to {coming_c:g} °C"
     if not seen.price:
         return f"{doing} for comfort alone, as no prices are known"
-    mean = fmean(seen.price)
+    mean = sum(seen.price) / len(seen.price)
     share_above = (seen.price[0] - mean) / max(abs(mean), 1e-9)
     if decision.modulation and share_above < -_NOTABLE_PRICE_SHARE:
         return f"{doing} while power is cheaper than in the hours ahead"

@@ -7,7 +7,7 @@ import sys
 import time
 from datetime import datetime, timedelta
 from importlib.metadata import requires
-from itertools import groupby, pairwise
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -206,16 +206,21 @@ def test_17_a_setpoint_that_expires_is_refreshed_and_a_mismatch_is_reported(site
     assert "the pump reports 45, but 32 was written" in site.step(20)["problems"]
 
 
-def test_18_alternating_prices_neither_cycle_the_pump_nor_drop_it_abruptly(desk_with):
+def test_18_alternating_prices_do_not_cycle_the_pump(desk_with):
     limits = {"min_modulation": 0.2, "min_on_minutes": 30, "min_off_minutes": 30}
-    desk = desk_with(echo("price"), limits=limits, output={"preset": "heishamon-shift"})
+    desk = desk_with(echo("price"), limits=limits)
     desk.hear(topics.PRICES, price_rows(desk.time, [1, 0] * 48, minutes=15))
-    desk.hear("panasonic_heat_pump/main/Heating_Mode", 0)
     running = [desk.step()["modulation"] > 0 for _ in range(96)]
     lengths = [len(list(run)) for _, run in groupby(running)]
     assert len(lengths) > 2
     assert min(lengths[:-1]) >= 2
-    assert min(b - a for a, b in pairwise(v for v in desk.writes if v is not None)) == -1
+
+
+def test_18_a_running_compressor_is_turned_down_a_kelvin_at_a_time(desk_with):
+    desk = desk_with(echo("price"), output={"preset": "heishamon-shift"})
+    desk.hear("panasonic_heat_pump/main/Heating_Mode", 0)
+    desk.hear(topics.PRICES, price_rows(desk.time, [1, 0.3, 0.3, 0.3], minutes=15))
+    assert [desk.step()["output"] for _ in range(4)] == [5, 4, 3, 2]
 
 
 def test_19_the_watchdog_starves_when_a_decision_hangs(site, monkeypatch):

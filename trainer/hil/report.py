@@ -62,7 +62,7 @@ def _page(played: Played, checks: Sequence[Check]) -> str:
     return environment.get_template("hil.html").render(
         played=played,
         checks=checks,
-        causes=Counter(str(step.status.get("cause", "away")) for step in played.exchanges),
+        causes=Counter(str(step.status.get("cause", "outage")) for step in played.exchanges),
         faults=[(f, under_k[f.steps.start : f.steps.stop].max(initial=0)) for f in faults],
         chart=played.exchanges and _chart(played),
     )
