@@ -37,7 +37,7 @@ class Forecast:
     def ahead(self, slot: int) -> list[float]:
         """The unbroken run of known values from `slot`, up to the horizon."""
         known = takewhile(self.by_slot.__contains__, range(slot, slot + HORIZON_SLOTS))
-        return [self.by_slot[later] for later in known]
+        return list(map(self.by_slot.__getitem__, known))
 
 
 class _Row(NamedTuple):

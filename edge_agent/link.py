@@ -21,15 +21,22 @@ _FIRST_RETRY_S, _LONGEST_RETRY_S, _LONGEST_RIVAL_RETRY_S = 0.1, 4.0, 20.0
 _SHORT_SESSION_S, _SHORT_SESSION_MESSAGES = 60, 100
 _RIVAL_AFTER_DROPS = 4
 _GOODBYE_S = 2.0
-_CHUNK_BYTES = 1 << 18
+_CHUNK_BYTES = 1 << 16
+_TOO_LARGE = bytes(MAX_PAYLOAD_BYTES + 1)  # never written to, so it takes no memory
 
 log = logging.getLogger(__name__)
 
 
 class _Client(mqtt.Client):
+    """MQTT 3.1.1 cannot refuse a message of 256 MB, so all but its head is dropped as it comes."""
+
+    @property
+    def packet_is_too_large(self) -> bool:
+        return self._in_packet["remaining_length"] > MAX_PAYLOAD_BYTES + _CHUNK_BYTES
+
     def _sock_recv(self, bufsize: int) -> bytes:
-        # MQTT 3.1.1 cannot refuse a message of 256 MB. Only enough is kept to see it is too large.
-        del self._in_packet["packet"][MAX_PAYLOAD_BYTES + _CHUNK_BYTES :]
+        if self.packet_is_too_large:
+            del self._in_packet["packet"][_CHUNK_BYTES:]
         return super()._sock_recv(min(bufsize, _CHUNK_BYTES))
 
 
@@ -141,9 +148,10 @@ class Link:
         self.is_up, self._up_since_s, self._session_messages = True, time.monotonic(), 0
         self.sessions += 1
 
-    def _received(self, client: mqtt.Client, _: Any, message: mqtt.MQTTMessage) -> None:
+    def _received(self, client: Any, _: Any, message: mqtt.MQTTMessage) -> None:
         self._session_messages += 1
-        self._on_message(Message(message.topic, bytes(message.payload), bool(message.retain)))
+        payload = _TOO_LARGE if client.packet_is_too_large else bytes(message.payload)
+        self._on_message(Message(message.topic, payload, bool(message.retain)))
 
 
 def read_once(links: Sequence[Link], timeout_s: float, wake: Sequence[socket.socket] = ()) -> bool:

@@ -14,7 +14,13 @@ from heatpilot.edge_agent.setup import Setup
 from heatpilot.edge_agent.state import HIGHEST_TARGET_C, LOWEST_TARGET_C, Owner
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.schedule import Schedule
-from heatpilot.shared.steps import HORIZON_SLOTS, STEP_S, STEPS_PER_HOUR, hours_of_week
+from heatpilot.shared.steps import (
+    HORIZON_SLOTS,
+    STEP_S,
+    STEPS_PER_HOUR,
+    STEPS_PER_WEEK,
+    hours_of_week,
+)
 
 MODES: tuple[OwnerMode, ...] = get_args(OwnerMode)
 BOOST_STEPS = 2 * STEPS_PER_HOUR
@@ -59,14 +65,13 @@ def band_ahead(setup: Setup, owner: Owner, now: Now) -> Band:
     schedule = setup.info.schedule
     hours = _hours_from(now.slot, setup.timezone)
     lower_c, upper_c = schedule.band_at(hours[1:])
-    warmest_lower_c, warmest_upper_c = _warmest_band(schedule)
     if not now.trusted:
-        lower_c, upper_c = np.full((HORIZON_SLOTS, 2), (warmest_lower_c, warmest_upper_c)).T
+        lower_c, upper_c = np.full((HORIZON_SLOTS, 2), _warmest_band(schedule)).T
     elif shift_slots := round(now.shift_s / STEP_S):
         other = schedule.band_at(_hours_from(now.slot - shift_slots, setup.timezone)[1:])
         lower_c, upper_c = np.maximum((lower_c, upper_c), other)
     if owner.target_c:
-        lower_c, upper_c = np.add((lower_c, upper_c), owner.target_c - warmest_lower_c)
+        lower_c, upper_c = np.add((lower_c, upper_c), owner.target_c - _warmest_band(schedule)[0])
     if owner.mode in ("away", "off"):
         floor_c = setup.away_c if owner.mode == "away" else setup.info.limits.frost_c
         lower_c = np.minimum(lower_c, floor_c)
@@ -74,12 +79,14 @@ def band_ahead(setup: Setup, owner: Owner, now: Now) -> Band:
 
 
 def _hours_from(slot: int, timezone: str) -> Floats:
-    return np.array([_hour_at(slot + k, timezone) for k in range(HORIZON_SLOTS + 1)])
+    week, into_week = divmod(slot, STEPS_PER_WEEK)
+    return _hours_through(week, timezone)[into_week : into_week + HORIZON_SLOTS + 1]
 
 
-@lru_cache(maxsize=4 * HORIZON_SLOTS)
-def _hour_at(slot: int, timezone: str) -> float:
-    return float(hours_of_week(slot * STEP_S, 1, timezone)[0])
+@lru_cache(maxsize=4)
+def _hours_through(week: int, timezone: str) -> Floats:
+    """Local time is slow to work out, so it is done for a week at once."""
+    return hours_of_week(week * STEPS_PER_WEEK * STEP_S, STEPS_PER_WEEK + HORIZON_SLOTS, timezone)
 
 
 def _warmest_band(schedule: Schedule) -> tuple[float, float]:
