@@ -171,3 +171,13 @@ def test_check_passes_a_sound_site_and_says_what_to_mend_in_another(site):
     assert done.returncode == 2
     assert "none.onnx" in mend[0]
     assert 'set unit = "F"' in mend[1]
+
+
+def test_a_reading_published_retained_is_live_until_the_agent_restarts(site):
+    site.start()
+    site.wire.publish(topics.INDOOR, "20.5", retain=True)
+    assert site.step(indoor_c=None)["cause"] == "actor"
+    site.stop()
+    site.start()
+    status = site.step(indoor_c=None)
+    assert (status["cause"], status["modulation"] > 0) == ("no_room", True)
