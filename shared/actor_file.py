@@ -16,6 +16,7 @@ from heatpilot.shared.thermostat import Thermostat
 from heatpilot.shared.validation import Frozen, UserError, validate
 
 FORMAT = 1
+ACTOR_NAME = "actor.onnx"
 METADATA_KEY = "heatpilot"
 MAX_ACTOR_BYTES = 20_000_000
 OUTPUT_NAMES = ("modulation", "next_memory")
@@ -57,8 +58,8 @@ class ActorInfo(Frozen):
     thermostat: Thermostat = Thermostat()
     # Modulation that holds the room one kelvin above outdoors: the slope of a weather curve.
     modulation_per_k: float | None = Field(None, gt=0)
-    trained_on: dict[str, tuple[float, float]] = {}
-    scores: dict[str, float] = {}
+    trained_on: dict[str, tuple[float, float]] = Field(default_factory=dict)
+    scores: dict[str, float] = Field(default_factory=dict)
 
 
 class ActorFile:

@@ -9,6 +9,8 @@ from heatpilot.shared.steps import STEP_H, STEPS_PER_DAY, STEPS_PER_WEEK
 from heatpilot.trainer.plants.simulation import Trajectory
 
 OUT_OF_BAND_K = 0.01
+_POINTS_PER_PERCENT_OUT_OF_BAND = 2.0
+_POINTS_PER_KELVIN_HOUR = 4.0
 
 
 @dataclass(frozen=True)
@@ -46,3 +48,13 @@ def score(run: Trajectory, unavoidable_k: Floats | float = 0.0) -> Scores:
 def excess_percent(cost: float, reference_cost: float) -> float:
     """How much dearer than the reference: the cost gap against MPC, or minus the saving."""
     return 100 * (cost - reference_cost) / max(abs(reference_cost), 1e-9)
+
+
+def selection_score(run: Trajectory, mpc: Trajectory) -> float:
+    """The cost gap in percent, plus a charge for discomfort. The lowest wins."""
+    scores = score(run, deviation_k(mpc))
+    return (
+        excess_percent(scores.cost, score(mpc).cost)
+        + _POINTS_PER_PERCENT_OUT_OF_BAND * scores.out_of_band_percent
+        + _POINTS_PER_KELVIN_HOUR * scores.kelvin_hours
+    )

@@ -55,13 +55,15 @@ class Dynamics(Frozen):
         gains: Floats = self.c @ np.linalg.solve(np.eye(len(self.a)) - self.a, self.b)
         return gains
 
-    def step_response_k_per_kw(self, steps: int) -> Floats:
-        """The room's rise at the end of each step after heat comes on."""
-        a, pulse = np.array(self.a), np.array(self.b)[:, HEAT]
-        pulses = [pulse]
+    def step_responses(self, steps: int) -> Floats:
+        """(steps, 4): the room's change at the end of each step, after one unit of an input."""
+        a, pulses = np.array(self.a), [np.array(self.b)]
         for _ in range(steps - 1):
             pulses.append(a @ pulses[-1])
-        return np.cumsum(np.array(pulses) @ self.c)
+        return np.cumsum(self.c @ np.array(pulses), axis=0)
+
+    def step_response_k_per_kw(self, steps: int) -> Floats:
+        return self.step_responses(steps)[:, HEAT]
 
     def time_constants_h(self) -> Floats:
         """Slowest first."""

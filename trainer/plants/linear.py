@@ -58,12 +58,16 @@ class LinearPlant(NamedTuple):
     def select(self, rows: Tensor) -> "LinearPlant":
         return self if len(self.a) == 1 else LinearPlant(*(field[rows] for field in self))
 
+    def at_full_load(self, outdoor_c: Tensor) -> tuple[Tensor, Tensor]:
+        """The heat in kW, and the electricity of a step in kWh. All are (..., B)."""
+        capacity_kw = _look_up(self.capacity_kw, outdoor_c)
+        return capacity_kw, capacity_kw / _look_up(self.cop, outdoor_c) * STEP_H
+
     def drive(self, outdoor_c: Tensor, solar_w_m2: Tensor) -> Drive:
         """Both are (..., B)."""
-        capacity_kw = _look_up(self.capacity_kw, outdoor_c)
+        capacity_kw, full_kwh = self.at_full_load(outdoor_c)
         drift = torch.addcmul(self.b[..., CONSTANT], self.b[..., OUTDOOR], outdoor_c[..., None])
         drift = torch.addcmul(drift, self.b[..., SOLAR], solar_w_m2[..., None])
-        full_kwh = capacity_kw / _look_up(self.cop, outdoor_c) * STEP_H
         return Drive(drift, self.b[..., HEAT] * capacity_kw[..., None], full_kwh)
 
     def step(self, state: Tensor, modulation: Tensor, drift: Tensor, full_heat: Tensor) -> Tensor:
@@ -71,7 +75,7 @@ class LinearPlant(NamedTuple):
         forced = torch.addcmul(drift, full_heat, modulation)
         if len(self.a) == 1:
             return torch.addmm(forced, state, self.a[0].T)
-        return forced + (self.a * state[:, None]).sum(-1)
+        return torch.baddbmm(forced[..., None], self.a, state[..., None]).squeeze(-1)
 
     def electricity_kwh(self, modulation: Tensor, full_kwh: Tensor) -> Tensor:
         """Both are (..., B)."""
@@ -79,10 +83,10 @@ class LinearPlant(NamedTuple):
         return full_kwh * torch.lerp(modulation, running, self.part_load_loss)
 
     def steady_state(self, indoor_c: Tensor, outdoor_c: Tensor) -> Tensor:
-        """The state in which constant heat, without sun, holds the room there. Both are (B,)."""
-        unheated = self.settled[..., OUTDOOR] * outdoor_c[:, None] + self.settled[..., CONSTANT]
-        heat_kw = (indoor_c - unheated[:, 0]) / self.settled[:, 0, HEAT]
-        return unheated + self.settled[..., HEAT] * heat_kw[:, None]
+        """The state in which constant heat, without sun, holds the room there. Both (..., B)."""
+        unheated = self.settled[..., OUTDOOR] * outdoor_c[..., None] + self.settled[..., CONSTANT]
+        heat_kw = (indoor_c - unheated[..., 0]) / self.settled[:, 0, HEAT]
+        return unheated + self.settled[..., HEAT] * heat_kw[..., None]
 
 
 def _room_first(dynamics: Dynamics, order: int) -> tuple[Floats, Floats]:

@@ -1,13 +1,13 @@
 """Houses living through given weather and prices, one step at a time."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
 
 from heatpilot.shared.actor_file import Observation
-from heatpilot.shared.arrays import Floats
+from heatpilot.shared.arrays import Floats, Ints
 from heatpilot.shared.steps import HORIZON_SLOTS, STEPS_PER_DAY, hours_of_week
 from heatpilot.trainer.data.season import Season
 from heatpilot.trainer.plants.house import House
@@ -55,6 +55,17 @@ class Trajectory(NamedTuple):
     lower_c: Floats
     upper_c: Floats
     outdoor_c: Floats
+
+
+RowsT = TypeVar("RowsT", Conditions, Trajectory)
+
+
+def stack_rows(parts: Sequence[RowsT]) -> RowsT:
+    return type(parts[0])(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def take_rows(whole: RowsT, rows: slice | Ints) -> RowsT:
+    return type(whole)(*(series[rows] for series in whole))
 
 
 class Simulation:

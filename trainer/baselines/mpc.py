@@ -1,0 +1,118 @@
+"""Model predictive control that knows the true house, its state and the next 96 slots."""
+
+import highspy
+import numpy as np
+import torch
+from scipy import sparse
+from scipy.linalg import toeplitz
+
+from heatpilot.shared.arrays import Floats
+from heatpilot.shared.guard import PumpState, limit_pump
+from heatpilot.shared.steps import HORIZON_SLOTS
+from heatpilot.trainer.plants.house import HEAT, House
+from heatpilot.trainer.plants.linear import LinearPlant
+from heatpilot.trainer.plants.simulation import (
+    Conditions,
+    Simulation,
+    Trajectory,
+    stack_rows,
+    take_rows,
+)
+
+# Planning every two hours costs about 0.1 % more than planning at each step.
+QUICK_REPLAN_STEPS = 8
+# A kelvin out of band for one step costs as much as this many days of heating.
+_MISS_PRICE_DAYS = 20.0
+_USUAL_LIFT_K = 15.0
+_ROUNDING_SLOTS = 4
+_SLOTS = np.arange(HORIZON_SLOTS, dtype=np.int32)
+
+
+class _Planner:
+    """A condensed linear programme: the heat in each slot, and each slot's miss on either side.
+
+    Only costs and bounds change from plan to plan, so each solve starts from the last one's basis.
+    """
+
+    def __init__(self, pulse_k: Floats, miss_price: float) -> None:
+        self._solver = highspy.Highs()
+        for option, setting in ("output_flag", False), ("presolve", "off"), ("threads", 1):
+            self._solver.setOptionValue(option, setting)
+        identity = np.eye(HORIZON_SLOTS)
+        rows = sparse.csr_array(np.hstack([np.tril(toeplitz(pulse_k)), identity, -identity]))
+        columns = rows.shape[1]
+        self._solver.addVars(columns, np.zeros(columns), np.full(columns, np.inf))
+        self._solver.changeColsCost(
+            columns, np.arange(columns, dtype=np.int32), np.full(columns, miss_price)
+        )
+        free = np.full(HORIZON_SLOTS, np.inf)
+        self._solver.addRows(
+            HORIZON_SLOTS, -free, free, rows.nnz, rows.indptr[:-1], rows.indices, rows.data
+        )
+
+    def plan(self, price: Floats, most_heat: Floats, lower_k: Floats, upper_k: Floats) -> Floats:
+        """The heat in each slot that keeps the rise over an unheated house within the bounds."""
+        self._solver.changeColsCost(HORIZON_SLOTS, _SLOTS, price)
+        self._solver.changeColsBounds(HORIZON_SLOTS, _SLOTS, np.zeros(HORIZON_SLOTS), most_heat)
+        self._solver.changeRowsBounds(HORIZON_SLOTS, _SLOTS, lower_k, upper_k)
+        self._solver.run()
+        if self._solver.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+            # A stale basis can be too ill-conditioned to go on from.
+            self._solver.clearSolver()
+            self._solver.run()
+        return np.array(self._solver.getSolution().col_value[:HORIZON_SLOTS])
+
+
+def run_mpc(house: House, conditions: Conditions, replan_steps: int = 1) -> Trajectory:
+    """The reference plans anew at each step. Planning less often is quicker and nearly as good."""
+    rows = (take_rows(conditions, slice(row, row + 1)) for row in range(len(conditions.price)))
+    plant = LinearPlant.of([house])
+    return stack_rows([follow_plans(house, Simulation(plant, row), replan_steps) for row in rows])
+
+
+@torch.inference_mode()
+def follow_plans(house: House, simulation: Simulation, replan_steps: int = 1) -> Trajectory:
+    """Runs a simulation of one house to its end."""
+    limits, conditions = house.heat_pump, simulation.conditions
+    a, drift = simulation.plant.a[0].numpy(), simulation.drive.drift[:, 0].numpy()
+    room_rows = [np.eye(len(a))[0]]
+    for _ in _SLOTS:
+        room_rows.append(room_rows[-1] @ a)
+    room_after = np.array(room_rows)  # row k: what a state leaves in the room after k steps
+    weather_c = _weather_response_c(room_after[:-1], drift)
+
+    # Heat is counted in units of the usual demand, so that every house is equally well scaled.
+    unit_kw = _USUAL_LIFT_K / house.dynamics.steady_gains()[HEAT]
+    pulse_k = room_after[:-1] @ simulation.plant.b[0, :, HEAT].numpy() * unit_kw
+    most_heat = limits.capacity_kw_at(conditions.outdoor_c[0]) / unit_kw
+    price = conditions.price[0] * simulation.drive.full_kwh[:, 0].numpy() / most_heat
+    price /= np.abs(price).mean() or 1.0
+    planner = _Planner(pulse_k, _MISS_PRICE_DAYS * HORIZON_SLOTS)
+
+    pump, plan = PumpState.at_rest(1), np.zeros(0)
+    while not simulation.finished:
+        now = simulation.step_index
+        ahead = slice(now, now + HORIZON_SLOTS)
+        unheated_c = room_after[1:] @ simulation.state[0].numpy() + weather_c[now]
+        lower_k = conditions.lower_c[0, ahead] - unheated_c
+        if not len(plan):
+            upper_k = conditions.upper_c[0, ahead] - unheated_c
+            heat = planner.plan(price[ahead], most_heat[ahead], lower_k, upper_k)
+            plan = (heat / most_heat[ahead])[:replan_steps]
+        wanted, plan = plan[:1], plan[1:]
+        # A linear plan cannot hold a minimum modulation. Heat that is needed soon is rounded up.
+        needed_soon = wanted[0] > 1e-4 and lower_k[:_ROUNDING_SLOTS].max() > 0
+        pump = limit_pump(limits, pump, np.maximum(wanted, needed_soon * limits.min_modulation))
+        if abs(pump.modulation[0] - wanted[0]) > 1e-6:
+            plan = plan[:0]
+        simulation.advance(pump.modulation)
+    return simulation.trajectory()
+
+
+def _weather_response_c(room_after: Floats, drift: Floats) -> Floats:
+    """(steps, 96): the room in each coming slot, from a state of zero and without heat."""
+    steps = len(drift) - HORIZON_SLOTS
+    response_c = np.zeros((steps, HORIZON_SLOTS))
+    for slot in _SLOTS:
+        response_c[:, slot:] += drift[slot : slot + steps] @ room_after[: HORIZON_SLOTS - slot].T
+    return response_c

@@ -1,0 +1,16 @@
+"""`heatpilot export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+
+def export(run: Annotated[Path, Argument(help="The folder of a run, finished or not.")]) -> None:
+    """Write a run's best actor so far to RUN/actor.onnx, checked against torch.
+
+    Example: heatpilot export run
+    """
+    from heatpilot.trainer.runs import export_run
+
+    print(export_run(run))

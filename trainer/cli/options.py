@@ -1,0 +1,26 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Building = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="The house: an owner's TOML or state-space JSON."),
+]
+Weather = Annotated[
+    Path | None, Option(metavar="FILE", help="An EPW file. Without it, weather is generated.")
+]
+Prices = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Day-ahead prices as CSV. Without it, prices are generated."),
+]
+Out = Annotated[Path, Option(metavar="DIR", help="The folder for the actor and its report.")]
+Config = Annotated[Path | None, Option(metavar="FILE", help="Training settings as TOML.")]
+Seed = Annotated[
+    int | None,
+    Option(min=0, max=2**31, help="The same seed gives the same actor.", show_default="0"),
+]
+Resume = Annotated[bool, Option("--resume", help="Go on from the run's last checkpoint.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace a run that is already there.")]

@@ -1,0 +1,117 @@
+"""What the commands share: reading their inputs, and showing progress and results."""
+
+import signal
+from pathlib import Path
+from threading import Event
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.table import Table
+from typer import Exit
+
+from heatpilot.shared.actor_file import ACTOR_NAME
+from heatpilot.trainer.data.season import Split
+from heatpilot.trainer.data.sources import load_split
+from heatpilot.trainer.evaluation.results import Comparison, Contender
+from heatpilot.trainer.learning.training import Training
+from heatpilot.trainer.plants.house import House
+from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
+from heatpilot.trainer.plants.sizing import require_enough_heat
+from heatpilot.trainer.runs import REPORT_NAME, Job, run_job
+
+_NAMES: dict[Contender, str] = {
+    "actor": "Actor",
+    "gateway": "Actor, imperfect inputs",
+    "thermostat": "Tuned thermostat",
+    "mpc": "MPC, perfect foresight",
+}
+_INTERRUPTED = 130
+
+# Users' names and paths are printed, so nothing is read as markup.
+_results = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+_notes = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def note(sentence: str) -> None:
+    _notes.print(sentence)
+
+
+def read_inputs(
+    building: Path | None, weather: Path | None, prices: Path | None
+) -> tuple[House, Split]:
+    house = read_house(building or EXAMPLE_HOUSE)
+    return house, read_split(house, building or house.name, weather, prices)
+
+
+def read_split(house: House, source: object, weather: Path | None, prices: Path | None) -> Split:
+    split = load_split(weather, prices, house.timezone)
+    require_enough_heat(house, split, source)
+    for assumption in split.assumptions:
+        note(assumption)
+    return split
+
+
+def run_with_progress(
+    job: Job, out: Path, *, resume: bool = False, overwrite: bool = False
+) -> Comparison:
+    """Ctrl-C or a polite kill lets the update in hand finish, and saves the run."""
+    stopping = Event()
+    for stop in signal.SIGINT, signal.SIGTERM:
+        signal.signal(stop, lambda *_: stopping.set())
+    columns = BarColumn(20), TimeRemainingColumn(), TextColumn("{task.description}")
+    with Progress(*columns, console=_notes, transient=True, disable=not _notes.is_terminal) as bar:
+        task = bar.add_task("Preparing", total=job.settings.updates)
+
+        def go_on(training: Training) -> bool:
+            point = training.curve[-1]
+            status = f"{point.cost_gap_percent:+.1f} % over MPC, {point.out_of_band_percent:.2f} % out of band"
+            bar.update(task, completed=training.update, description=status)
+            if point.update == training.update and not _notes.is_terminal:
+                note(f"Update {training.update} of {training.updates}: {status}")
+            return not stopping.is_set()
+
+        comparison = run_job(job, out, resume=resume, overwrite=overwrite, go_on=go_on)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    if comparison is None:
+        note(f"Stopped, and saved in {out}. To go on, repeat the command with --resume.")
+        raise Exit(_INTERRUPTED)
+    return comparison
+
+
+def print_table(comparison: Comparison) -> None:
+    weeks = len(comparison.weeks)
+    _results.print(
+        f"{comparison.house.name}, simulated for {weeks} test weeks on {comparison.data_source}"
+    )
+    table = Table("", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for heading in (
+        "Cost\na week",
+        "Over\nMPC",
+        "Out of\nband",
+        "Largest\nmiss",
+        "Change\na step",
+        "Starts\na day",
+    ):
+        table.add_column(heading, justify="right")
+    for name, scores in comparison.scores.items():
+        table.add_row(
+            _NAMES[name],
+            f"{scores.cost:.2f}",
+            f"{comparison.cost_gap_percent(name):+.1f} %",
+            f"{scores.out_of_band_percent:.2f} %",
+            f"{scores.max_deviation_k:.2f} K",
+            f"{scores.roughness:.3f}",
+            f"{scores.starts_per_day:.1f}",
+        )
+    _results.print(table)
+    _results.print(
+        f"Saving against the tuned thermostat: {comparison.saving_percent():.1f} %, "
+        f"or {comparison.saving_percent('gateway'):.1f} % with a gateway's imperfect inputs"
+    )
+
+
+def print_outcome(comparison: Comparison, out: Path) -> None:
+    print_table(comparison)
+    _results.print(f"Actor:  {out / ACTOR_NAME}\nReport: {out / REPORT_NAME}")

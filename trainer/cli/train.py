@@ -1,0 +1,35 @@
+"""`heatpilot train`."""
+
+from heatpilot.trainer.cli.options import (
+    Building,
+    Config,
+    Out,
+    Overwrite,
+    Prices,
+    Resume,
+    Seed,
+    Weather,
+)
+
+
+def train(
+    out: Out,
+    building: Building = None,
+    weather: Weather = None,
+    prices: Prices = None,
+    config: Config = None,
+    seed: Seed = None,
+    resume: Resume = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Train an actor from scratch, for your house or the example house.
+
+    Example: heatpilot train --building house.toml --prices prices.csv --out run
+    """
+    from heatpilot.trainer.cli.terminal import print_outcome, read_inputs, run_with_progress
+    from heatpilot.trainer.learning.settings import read_settings
+    from heatpilot.trainer.runs import Job
+
+    settings = read_settings(config, seed)
+    job = Job(*read_inputs(building, weather, prices), settings)
+    print_outcome(run_with_progress(job, out, resume=resume, overwrite=overwrite), out)

@@ -1,0 +1,52 @@
+"""`heatpilot transfer`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from heatpilot.trainer.cli.options import Config, Out, Overwrite, Prices, Resume, Seed, Weather
+
+
+def transfer(
+    out: Out,
+    building: Annotated[
+        Path, Option(metavar="FILE", help="The house: an owner's TOML or state-space JSON.")
+    ],
+    source: Annotated[
+        Path | None,
+        Option(
+            "--from",
+            metavar="RUN_OR_MODEL",
+            help="A run's folder, an actor file, or a shipped model's name.",
+            show_default="starter",
+        ),
+    ] = None,
+    regime: Annotated[
+        Literal["zero-shot", "independent", "frozen", "full"],
+        Option(case_sensitive=False, help="How much of the source is kept. Full is Trans-SAC."),
+    ] = "full",
+    weather: Weather = None,
+    prices: Prices = None,
+    config: Config = None,
+    seed: Seed = None,
+    resume: Resume = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Adapt a trained actor to your house, which is quicker than training one.
+
+    Example: heatpilot transfer --building house.toml --out run
+    """
+    from heatpilot.trainer.cli.terminal import note, print_outcome, read_inputs, run_with_progress
+    from heatpilot.trainer.learning.settings import FINE_TUNING, read_settings
+    from heatpilot.trainer.learning.source import choose_source, describe_choice
+    from heatpilot.trainer.learning.transfer import Transfer
+    from heatpilot.trainer.runs import Job
+
+    # An independent learner starts from random weights, and needs the whole course.
+    settings = read_settings(config, seed, {} if regime == "independent" else FINE_TUNING)
+    house, split = read_inputs(building, weather, prices)
+    chosen = choose_source(source)
+    note(describe_choice(chosen, house))
+    job = Job(house, split, settings, Transfer(chosen, regime))
+    print_outcome(run_with_progress(job, out, resume=resume, overwrite=overwrite), out)

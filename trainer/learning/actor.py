@@ -1,0 +1,155 @@
+"""The actor: a squashed Gaussian over modulation, from only what a gateway can measure."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from heatpilot.trainer.learning import memory as remembered
+from heatpilot.trainer.learning.estimator import EVIDENCE, Estimator
+from heatpilot.trainer.learning.forecast_features import FORECAST_FEATURES, PRICE_FEATURES
+from heatpilot.trainer.learning.memory import HISTORY, Memory
+from heatpilot.trainer.learning.traits import IS_TOLD, TRAITS, modulation_unit
+
+_SENSED = HISTORY + 7 + TRAITS
+_WEATHER_NOW = slice(PRICE_FEATURES, PRICE_FEATURES + 2)
+_IS_APPLIED = torch.eye(remembered.SIGNALS)[remembered.APPLIED, :, None].bool()
+
+
+class Moment(NamedTuple):
+    """What the actor is given at one step, apart from its memory."""
+
+    forecast: Tensor  # (B, FORECAST_FEATURES)
+    indoor_c: Tensor  # (B, 1)
+    applied: Tensor  # (B, 1)
+    band_c: Tensor  # (B, 2)
+
+
+class Decision(NamedTuple):
+    sensed: Tensor  # with the forecast, all that the network saw
+    mean: Tensor  # (B, 1), before the squash
+    unit: Tensor  # (B, 1), of modulation
+    memory: Memory
+
+
+class Actor(nn.Module):
+    """With an `advisor`, it is given that fixed actor's proposal as one more input."""
+
+    told: Tensor
+    usual_traits: Tensor
+
+    def __init__(
+        self, width: int, depth: int, estimates_house: bool, advisor: "Actor | None" = None
+    ) -> None:
+        super().__init__()
+        self.sensed_size = _SENSED + (advisor is not None)
+        # The first layer is in two parts, as the forecast's can be worked out for all steps at once.
+        self.from_forecast = nn.Linear(FORECAST_FEATURES, width)
+        self.from_sensed = nn.Linear(self.sensed_size, width, bias=False)
+        self.hidden = nn.ModuleList(nn.Linear(width, width) for _ in range(depth - 1))
+        self.output = nn.Linear(width, 1)
+        self.log_std = nn.Parameter(torch.tensor([-3.0]))
+        self.estimator = Estimator() if estimates_house else None
+        self.advisor = advisor
+        self.register_buffer("told", torch.zeros(1, TRAITS))
+        self.register_buffer("usual_traits", torch.zeros(1, TRAITS))
+        with torch.no_grad():
+            # Trained on one house, an actor learns nothing about traits, and must ignore them.
+            self.from_sensed.weight[:, HISTORY + 7 : _SENSED] = 0
+            self.output.weight *= 0.3
+            self.output.bias.fill_(-0.5)
+
+    @classmethod
+    def from_weights(cls, weights: Mapping[str, Tensor]) -> "Actor":
+        """Its shape is read from the weights. Any that do not fit raise a KeyError or RuntimeError."""
+        advisor = under("advisor.", weights)
+        actor = cls(
+            width=len(weights["from_sensed.weight"]),
+            depth=len(under("hidden.", weights)) // 2 + 1,
+            estimates_house=bool(under("estimator.", weights)),
+            advisor=cls.from_weights(advisor).requires_grad_(False) if advisor else None,
+        )
+        # An actor file has no use for the exploration noise, and leaves it out.
+        noise = {name: kept for name, kept in actor.state_dict().items() if "log_std" in name}
+        actor.load_state_dict(noise | dict(weights))
+        return actor
+
+    def empty_memory(self, batch: int) -> Memory:
+        estimates = self.estimator or (self.advisor and self.advisor.estimator)
+        return Memory.empty(batch, EVIDENCE if estimates else 0)
+
+    def look_ahead(self, forecast: Tensor) -> Tensor:
+        return self.from_forecast.forward(forecast)
+
+    def forward(self, now: Moment, memory: Memory, foresight: Tensor, told: Tensor) -> Decision:
+        """`told` (B, TRAITS) is the house's traits, or zeros where they must be estimated."""
+        weather = now.forecast[:, _WEATHER_NOW]
+        signals = [now.indoor_c, now.applied, weather, memory.is_repeated(now.indoor_c)]
+        history, next_memory = memory.remember(signal := torch.cat(signals, dim=1))
+        repeated_share = next_memory.means[:, remembered.REPEATED, -2:-1].detach()
+
+        traits = told
+        if self.estimator:
+            with torch.no_grad():
+                evidence = self.estimator.gather(memory.evidence, history, signal)
+                guess = self.estimator.forward(evidence).clamp(-5, 5)
+                traits = torch.lerp(guess, told, told[:, IS_TOLD])
+            next_memory = next_memory._replace(evidence=evidence)
+        unit = modulation_unit(traits)
+
+        inside_k = now.indoor_c - now.band_c
+        parts = [
+            (history * torch.where(_IS_APPLIED, 0.5 / unit[..., None], 1.0)).flatten(1),
+            inside_k / 2,
+            torch.tanh(4 * inside_k),
+            now.applied * (0.5 / unit),
+            torch.tanh(8 * repeated_share),
+            2 * torch.rsqrt(next_memory.age_steps[:, 0]),
+            traits - self.usual_traits,
+        ]
+        if self.advisor:
+            with torch.no_grad():
+                advice = self.advisor.decide_alone(now, memory)
+            parts.append(squash(advice.mean, advice.unit) / unit)
+            next_memory = next_memory._replace(evidence=advice.memory.evidence)
+        sensed = torch.cat(parts, dim=1)
+        return Decision(sensed, self.mean(foresight, sensed), unit, next_memory)
+
+    def decide_alone(self, now: Moment, memory: Memory) -> Decision:
+        """As its file would: with its own view of the forecast and of the house."""
+        told = self.told + torch.zeros_like(now.applied)
+        return self.forward(now, memory, self.look_ahead(now.forecast), told)
+
+    def mean(self, foresight: Tensor, sensed: Tensor) -> Tensor:
+        layer = functional.silu(torch.addmm(foresight, sensed, self.from_sensed.weight.T))
+        for hidden in self.hidden:
+            layer = functional.silu(hidden.forward(layer))
+        # As a product with a vector, this is several times quicker than the layer's own.
+        return (layer @ self.output.weight[0] + self.output.bias)[:, None]
+
+
+def under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """Those whose names start with `prefix`, without it."""
+    return {n.removeprefix(prefix): t for n, t in tensors.items() if n.startswith(prefix)}
+
+
+def squash(sample: Tensor, unit: Tensor) -> Tensor:
+    """Onto 0..1. Unlike a bare tanh it is linear in small modulations, as the best control is."""
+    return torch.tanh(functional.softplus(sample, beta=_SHARPNESS) * (_GAIN * unit))
+
+
+import os
+
+_SHARPNESS = float(os.environ.get("SH", 4))
+_GAIN = float(os.environ.get("GAIN", 2))
+
+
+def log_probability(sample: Tensor, noise: Tensor, log_std: Tensor, unit: Tensor) -> Tensor:
+    """Of the modulation in its unit, where `sample` is the mean plus `noise` standard deviations."""
+    gaussian = -0.5 * noise**2 - log_std - 0.5 * math.log(2 * math.pi)
+    inner = functional.softplus(sample, beta=_SHARPNESS) * (_GAIN * unit)
+    log_tanh_slope = 2 * (math.log(2) - inner - functional.softplus(-2 * inner))
+    return gaussian - functional.logsigmoid(_SHARPNESS * sample) - math.log(_GAIN) - log_tanh_slope

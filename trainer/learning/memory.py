@@ -1,0 +1,48 @@
+"""The actor's memory: running means of what it has sensed, from the last step to two days."""
+
+from typing import NamedTuple, Self
+
+import torch
+from torch import Tensor
+
+INDOOR, APPLIED, OUTDOOR, SOLAR, REPEATED = range(5)
+SIGNALS = 5
+RATES = torch.tensor([1.0, 0.5, 0.2, 0.06, 0.02, 0.005])
+HISTORY = SIGNALS * len(RATES)
+
+_KEPT = 1 - RATES
+_OLDEST_STEPS = 1000.0
+
+
+class Memory(NamedTuple):
+    """All zeros is a cold start."""
+
+    means: Tensor  # (B, SIGNALS, rates)
+    age_steps: Tensor  # (B, 1, 1)
+    evidence: Tensor  # (B, E): the estimator's share, which is empty for a known house
+
+    @classmethod
+    def empty(cls, batch: int, evidence: int) -> Self:
+        shapes = (SIGNALS, len(RATES)), (1, 1), (evidence,)
+        return cls(*(torch.zeros(batch, *shape) for shape in shapes))
+
+    @classmethod
+    def unpack(cls, flat: Tensor) -> Self:
+        means, age_steps = flat[:, :HISTORY], flat[:, HISTORY : HISTORY + 1, None]
+        return cls(means.reshape(-1, SIGNALS, len(RATES)), age_steps, flat[:, HISTORY + 1 :])
+
+    def pack(self) -> Tensor:
+        return torch.cat([self.means.flatten(1), self.age_steps[:, 0], self.evidence], dim=1)
+
+    def is_repeated(self, indoor_c: Tensor) -> Tensor:
+        """Only a coarse or stuck sensor reads the same twice, and it calls for a wider margin."""
+        return (self.means.detach()[:, INDOOR, :1] == indoor_c.detach()).float()
+
+    def remember(self, signals: Tensor) -> tuple[Tensor, Self]:
+        """The history, which is each mean less its signal now, and the next memory."""
+        signals = signals[..., None]
+        history = (self.means - signals) * self.age_steps.clamp(max=1)
+        next_age = self.age_steps + 1
+        # While a mean is younger than its span, it is the plain mean of all that it has seen.
+        means = torch.addcmul(signals, history, torch.minimum(self.age_steps / next_age, _KEPT))
+        return history, self._replace(means=means, age_steps=next_age.clamp(max=_OLDEST_STEPS))

@@ -1,0 +1,72 @@
+"""The learner's reward. Money is counted in steps of a house's usual demand at the usual price."""
+
+READOUT_SCALES = torch.tensor([1 / 30, 1, 1, 1])
+HINTS = len(READOUT_SCALES) + TRAITS + 2
+WORTH_HINT, EXCESS_PRICE_HINT = -2, -1
+
+_REFERENCE_C = 20.0
+_ROUGHNESS_PRICE = 0.03
+# The price of a kelvin for a step, times the width in kelvin over which it sets in.
+_SOFTNESS = 0.2
+# With faulty inputs small misses cannot be foreseen. At the full price, the margin kept against
+# them would cost more than they do.
+_FAULTY_COMFORT_SHARE = 0.4
+
+
+class Rewards(NamedTuple):
+    reward: Tensor  # (T, B)
+    hints: Tensor  # (T + 1, B, HINTS): truths that the critics see, and the actor does not
+
+
+def rewards_of(run: Rollout, comfort_price: float, discount: float) -> Rewards:
+    """Cost, discomfort and roughness, shaped by the worth of the heat that the house stores.
+
+    Heat bought now and the heat that it saves later almost cancel. The shaping takes that part
+    out, and leaves the best policy as it is.
+    """
+    homes, price, day_mean_c = run.homes, run.price_truths[..., 0], run.weather_truths[..., 2]
+    freezing_kw, freezing_kwh = homes.plant.at_full_load(torch.zeros(len(homes.traits)))
+    cost = price[:-1] * run.electricity_kwh / (freezing_kwh * homes.usual_modulation)
+    changes = run.modulation.diff(dim=0, prepend=run.modulation[:1]) / homes.usual_modulation
+
+    demand = ((_REFERENCE_C - day_mean_c) / USUAL_LIFT_K).clamp(min=0)
+    today_kw, today_kwh = homes.plant.at_full_load(day_mean_c)
+    worth = _marginal_price(run.price_truths[..., 1:], demand * homes.usual_modulation)
+    # Heat is cheaper at a better COP, and worth nothing when none is needed.
+    worth *= today_kwh / today_kw * freezing_kw / freezing_kwh * (4 * demand).clamp(max=1)
+    settled = homes.plant.steady_state(torch.full_like(day_mean_c, _REFERENCE_C), day_mean_c)
+    readouts = ((run.state - settled)[..., None] * homes.readouts).sum(-2)
+    potential = worth * readouts[..., 0]
+    # The last term does not depend on the actor. It keeps the critics' values small.
+    shaping = discount * potential[1:] - potential[:-1] + (worth * demand)[:-1]
+    reward = shaping - cost - _discomfort(run, comfort_price) - _ROUGHNESS_PRICE * changes.abs()
+
+    above_band_k = readouts[..., 1:] + _REFERENCE_C - run.band_c[..., :1]
+    hints = [
+        torch.cat([readouts[..., :1], above_band_k], dim=-1) * READOUT_SCALES,
+        homes.traits.expand(*price.shape, -1),
+        torch.stack([worth, price - worth], dim=-1),
+    ]
+    return Rewards(reward, torch.cat(hints, dim=-1))
+
+
+def _discomfort(run: Rollout, price_per_k: float) -> Tensor:
+    """Linear from just inside the band, as a square is too soft there, and steeper further out."""
+    indoor_c, (lower_c, upper_c) = run.state[1:, :, 0], run.band_c[:-1].unbind(-1)
+    miss_k = torch.maximum(lower_c - indoor_c, indoor_c - upper_c)
+    # No actor can hold the room closer than its sensor reads.
+    width_k = _SOFTNESS / price_per_k + 0.15 * run.sensor.resolution_k[:, 0]
+    near = width_k * functional.softplus(miss_k / width_k + 1)
+    far = functional.smooth_l1_loss(
+        miss_k.relu(), torch.zeros_like(miss_k), reduction="none", beta=0.5
+    )
+    return price_per_k * (torch.where(run.is_faulty, _FAULTY_COMFORT_SHARE, 1.0) * near + 2 * far)
+
+
+def _marginal_price(ranked: Tensor, duty: Tensor) -> Tensor:
+    """What the dearest slot costs, if the pump runs flat out in the cheapest `duty` of a day."""
+    position = duty.clamp(0, 0.999).sqrt()[..., None] * (len(PRICE_RANKS) - 1)
+    below = position.long()
+    return torch.lerp(ranked.gather(-1, below), ranked.gather(-1, below + 1), position.frac())[
+        ..., 0
+    ]

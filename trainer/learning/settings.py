@@ -1,0 +1,68 @@
+"""How an actor is trained. One set of defaults serves every house."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from heatpilot.shared.validation import Frozen, read_toml, validate
+
+
+class Settings(Frozen):
+    mode: Literal["model", "model-free"] = "model"
+    seed: int = Field(0, ge=0, le=2**31)
+    updates: int = Field(2000, ge=1, le=10_000_000)
+    validations: int = Field(20, ge=1, le=10_000)
+    # An update simulates `steps` steps of each of `episodes` episodes.
+    episodes: int = Field(256, ge=1, le=8192)
+    steps: int = Field(24, ge=1, le=192)
+    learning_rate: float = Field(0.01, gt=0, le=0.1)
+    critic_learning_rate: float = Field(0.003, gt=0, le=0.1)
+    discount: float = Field(0.999, ge=0.5, lt=1)
+    target_entropy: float = Field(-10.0, ge=-50, le=1)
+    width: int = Field(64, ge=4, le=512)
+    depth: int = Field(3, ge=1, le=8)
+    # The price of discomfort rises from the first to the last, and its onset sharpens.
+    first_comfort_price: float = Field(2.0, gt=0, le=1000)
+    last_comfort_price: float = Field(15.0, gt=0, le=1000)
+    practice_weeks: int = Field(512, ge=8, le=4096)
+    own_share: float = Field(0.6, ge=0, le=1)
+    # Above zero, the actor is for any house: it trains on so many, and learns to tell them apart.
+    generated_homes: int = Field(0, ge=0, le=20_000)
+
+    @property
+    def is_model_free(self) -> bool:
+        return self.mode == "model-free"
+
+
+MODEL_FREE: dict[str, Any] = {
+    "updates": 8000,
+    "episodes": 64,
+    "steps": 2,
+    "learning_rate": 0.001,
+    "critic_learning_rate": 0.002,
+    "discount": 0.97,
+    "target_entropy": -2.0,
+    "first_comfort_price": 1.0,
+    "last_comfort_price": 3.0,
+}
+FINE_TUNING: dict[str, Any] = {
+    "updates": 250,
+    "validations": 5,
+    "learning_rate": 0.002,
+    "first_comfort_price": 10.0,
+    "practice_weeks": 192,
+}
+
+
+def choose_settings(given: dict[str, Any], source: object, *presets: dict[str, Any]) -> Settings:
+    """What is given outranks the presets. Model-free training has defaults of its own."""
+    chosen: dict[str, Any] = {}
+    for preset in (*presets, MODEL_FREE if given.get("mode") == "model-free" else {}, given):
+        chosen |= preset
+    return validate(Settings, chosen, source)
+
+
+def read_settings(config: Path | None, seed: int | None, *presets: dict[str, Any]) -> Settings:
+    given = (read_toml(config) if config else {}) | ({} if seed is None else {"seed": seed})
+    return choose_settings(given, config, *presets)

@@ -1,0 +1,56 @@
+"""How a learner starts: from nothing, or from a source in one of the Trans-SAC paper's regimes."""
+
+from copy import deepcopy
+from typing import Literal, NamedTuple
+
+import torch
+from torch import Tensor
+
+from heatpilot.trainer.learning.actor import Actor
+from heatpilot.trainer.learning.critics import Critics
+from heatpilot.trainer.learning.sac import Sac
+from heatpilot.trainer.learning.settings import Settings
+from heatpilot.trainer.plants.house import House
+
+Regime = Literal["zero-shot", "independent", "frozen", "full"]
+
+_MODEL_FREE_LOG_STD = -1.0
+
+
+class Source(NamedTuple):
+    name: str
+    actor: Actor
+    critics: dict[str, Tensor]  # empty where only the actor file was at hand
+    house: House | None  # None for an actor that was trained for any house
+
+
+class Transfer(NamedTuple):
+    source: Source
+    regime: Regime
+
+
+def start_learner(settings: Settings, traits: Tensor, transfer: Transfer | None) -> Sac:
+    """`traits` has a row for each house that it will train on."""
+    is_for_any_house = settings.generated_homes > 0
+    copies = transfer is not None and transfer.regime != "independent"
+    if transfer and copies:
+        actor = deepcopy(transfer.source.actor)
+        if not is_for_any_house:
+            actor.estimator = None
+    else:
+        advisor = deepcopy(transfer.source.actor).requires_grad_(False) if transfer else None
+        actor = Actor(settings.width, settings.depth, is_for_any_house, advisor)
+        actor.usual_traits[:] = 0 if is_for_any_house else traits
+    actor.told[:] = 0 if is_for_any_house else traits
+
+    critics = Critics()
+    if settings.is_model_free:
+        # Without a model, only noise shows what another action would have done.
+        torch.nn.init.constant_(actor.log_std, _MODEL_FREE_LOG_STD)
+    if transfer and copies and transfer.source.critics:
+        critics.load_state_dict(transfer.source.critics)
+    if transfer and transfer.regime == "frozen":
+        lower = actor.from_forecast, actor.from_sensed, actor.hidden[:-1]
+        for layer in (*lower, critics.weights[0], critics.biases[0]):
+            layer.requires_grad_(False)
+    return Sac(actor, critics, settings)

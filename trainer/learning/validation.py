@@ -1,0 +1,59 @@
+"""Scores an actor in training, on weeks that it does not practise on."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+import torch
+
+from heatpilot.trainer.baselines.mpc import QUICK_REPLAN_STEPS, run_mpc
+from heatpilot.trainer.data.season import Season
+from heatpilot.trainer.learning.actor import Actor
+from heatpilot.trainer.learning.episodes import Episodes
+from heatpilot.trainer.learning.homes import Homes
+from heatpilot.trainer.learning.rollout import roll_out
+from heatpilot.trainer.learning.tapes import Tapes
+from heatpilot.trainer.plants.generated_homes import generate_homes, winter_weeks
+from heatpilot.trainer.plants.house import House
+from heatpilot.trainer.plants.simulation import Conditions, Trajectory, stack_rows
+
+_GENERATED_HOMES, _GENERATED_SEED = 48, 2**31 + 1
+
+
+class Validation:
+    """`conditions` and `mpc` have a row for each week of one house, or for each of many houses."""
+
+    def __init__(self, houses: Sequence[House], conditions: Conditions, mpc: Trajectory) -> None:
+        self.conditions, self.mpc = conditions, mpc
+        self._homes = Homes.of(houses)
+        self._tapes = Tapes.of(conditions, len(conditions.price), np.random.default_rng(0))
+
+    @classmethod
+    def of_house(cls, house: House, weeks: Sequence[Season]) -> Self:
+        conditions = Conditions.of(house, weeks)
+        return cls([house], conditions, run_mpc(house, conditions, QUICK_REPLAN_STEPS))
+
+    @classmethod
+    def of_generated_homes(cls) -> Self:
+        homes = generate_homes(_GENERATED_SEED, _GENERATED_HOMES)
+        each = [cls.of_house(h.house, winter_weeks(h, seed, 1)) for seed, h in enumerate(homes)]
+        mpc = stack_rows([one.mpc for one in each])
+        # Large and small homes count alike.
+        bill = np.abs(mpc.price * mpc.electricity_kwh).sum(axis=1, keepdims=True)
+        mpc = mpc._replace(price=mpc.price / (bill + 0.1 * np.median(bill)))
+        return cls([h.house for h in homes], stack_rows([one.conditions for one in each]), mpc)
+
+    @torch.no_grad()
+    def run(self, actor: Actor) -> Trajectory:
+        """As its file would run: without noise, and knowing only what it holds of the house."""
+        memory = actor.empty_memory(len(self.mpc.price))
+        episodes = Episodes.in_order(self._homes, self._tapes, memory)
+        with torch.random.fork_rng():
+            run, _ = roll_out(
+                actor, self._homes, self._tapes, episodes, self.conditions.steps, explore=False
+            )
+        return self.mpc._replace(
+            indoor_c=run.state[1:, :, 0].T.numpy(),
+            modulation=run.modulation.T.numpy(),
+            electricity_kwh=run.electricity_kwh.T.numpy(),
+        )

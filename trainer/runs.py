@@ -1,0 +1,183 @@
+"""A run from start to end: train or transfer, then export, evaluate and report, in one folder."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock, Timeout
+from safetensors.torch import save
+
+from heatpilot.shared.actor_file import ACTOR_NAME, ActorFile, ActorInfo
+from heatpilot.shared.files import write_atomically
+from heatpilot.shared.validation import UserError
+from heatpilot.trainer.baselines.thermostat import tune_thermostat
+from heatpilot.trainer.data.season import Split
+from heatpilot.trainer.evaluation.comparison import compare, describe_data, metrics_of
+from heatpilot.trainer.evaluation.report import render_report
+from heatpilot.trainer.evaluation.results import Comparison
+from heatpilot.trainer.learning.checkpoint import CHECKPOINT_NAME, Checkpoint, Record
+from heatpilot.trainer.learning.export import export_actor, with_info
+from heatpilot.trainer.learning.settings import Settings
+from heatpilot.trainer.learning.training import Training
+from heatpilot.trainer.learning.transfer import Transfer
+from heatpilot.trainer.plants.house import HEAT, House
+
+METRICS_NAME, REPORT_NAME = "metrics.json", "report.html"
+_RUN_FILES = ACTOR_NAME, METRICS_NAME, REPORT_NAME, CHECKPOINT_NAME
+
+
+@dataclass(frozen=True)
+class Job:
+    house: House
+    split: Split
+    settings: Settings
+    transfer: Transfer | None = None
+
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256(self.house.model_dump_json().encode())
+        for season in (*self.split.train, *self.split.validation):
+            digest.update(
+                np.stack([season.outdoor_c, season.solar_w_m2, season.spot_per_kwh]).tobytes()
+            )
+        if self.transfer:
+            digest.update(save(self.transfer.source.actor.state_dict()))
+        return digest.hexdigest()
+
+
+def run_job(
+    job: Job,
+    out: Path,
+    *,
+    resume: bool = False,
+    overwrite: bool = False,
+    go_on: Callable[[Training], bool] = lambda training: True,
+) -> Comparison | None:
+    """`go_on` is asked after each update. If it says no, the run is saved, and returns None."""
+    with _claim(out, may_hold_run=resume or overwrite):
+        # A run that was killed before its first checkpoint resumes from its start.
+        has_run = any((out / name).exists() for name in _RUN_FILES)
+        saved = _checkpoint_to_resume(job, out) if resume and has_run else None
+        training = Training(job.house, job.split, job.settings, job.transfer)
+        if saved:
+            record = saved.record
+            training.restore(saved.tensors, record.update, record.seconds, list(record.curve))
+        else:
+            record = _first_record(job, training)
+            for name in _RUN_FILES:
+                (out / name).unlink(missing_ok=True)
+
+        _save(training, record, out)
+        for point in training.run():
+            stops = not go_on(training)
+            if point or stops:
+                _save(training, record, out)
+            if stops:
+                return None
+        return _finish(job, training, record, out)
+
+
+def export_run(run: Path) -> Path:
+    """Writes the best actor so far, from the run's checkpoint."""
+    checkpoint = Checkpoint.load(run)
+    write_atomically(
+        run / ACTOR_NAME, export_actor(checkpoint.best_actor(), checkpoint.record.info)
+    )
+    return run / ACTOR_NAME
+
+
+@contextmanager
+def _claim(out: Path, may_hold_run: bool) -> Iterator[None]:
+    """Makes the folder, and keeps a second run out of it."""
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(out / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise UserError(f"{out}: another run is writing here; choose another --out") from None
+    except OSError as error:
+        raise UserError(f"{out}: cannot be the run's folder: {error.strerror}") from None
+    with lock:
+        if not may_hold_run and any((out / name).exists() for name in _RUN_FILES):
+            raise UserError(
+                f"{out}: already holds a run; choose another --out, go on with --resume, or "
+                "replace it with --overwrite"
+            )
+        yield
+
+
+def _checkpoint_to_resume(job: Job, out: Path) -> Checkpoint:
+    saved = Checkpoint.load(out)
+    began = saved.record
+    changed = [name for name, value in job.settings if getattr(began.settings, name) != value]
+    if began.regime != (job.transfer and job.transfer.regime):
+        changed = ["command or regime"]
+    elif began.fingerprint != job.fingerprint():
+        changed = ["house, weather, prices or source"]
+    if changed:
+        raise UserError(
+            f"{out}: this run began with another {', '.join(changed)}; repeat its first command, "
+            "with --resume"
+        )
+    return saved
+
+
+def _first_record(job: Job, training: Training) -> Record:
+    house, settings, transfer = job.house, job.settings, job.transfer
+    how = f"{transfer.regime} transfer from {transfer.source.name}" if transfer else "training"
+    practised = training.conditions
+    info = ActorInfo(
+        origin=f"heatpilot {version('heatpilot')}: {how}, {settings.mode} mode, "
+        f"seed {settings.seed}, on {describe_data(job.split)}",
+        trained_on={
+            name: (round(float(series.min()), 1), round(float(series.max()), 1))
+            for name, series in practised._asdict().items()
+            if name not in ("price", "hour_of_week")
+        },
+    )
+    if not settings.generated_homes:
+        full_lift_k = house.dynamics.steady_gains()[HEAT] * house.heat_pump.capacity_kw_at(
+            np.zeros(())
+        )
+        of_house = {
+            "house": house.model_dump(mode="json"),
+            "limits": house.heat_pump.guard_limits(),
+            "schedule": house.schedule,
+            "timezone": house.timezone,
+            "thermostat": tune_thermostat(house, job.split.validation),
+            "modulation_per_k": float(1 / full_lift_k),
+        }
+        info = info.model_copy(update=of_house)
+    regime = transfer.regime if transfer else None
+    return Record(settings=settings, regime=regime, fingerprint=job.fingerprint(), info=info)
+
+
+def _save(training: Training, record: Record, out: Path) -> None:
+    progress = {
+        "update": training.update,
+        "seconds": training.seconds,
+        "curve": tuple(training.curve),
+    }
+    Checkpoint(record.model_copy(update=progress), training.state()).save(out)
+
+
+def _finish(job: Job, training: Training, record: Record, out: Path) -> Comparison:
+    content = export_actor(training.best, record.info)
+    comparison = compare(ActorFile(content, ACTOR_NAME), job.house, job.split)
+
+    metrics = metrics_of(comparison)
+    info = record.info.model_copy(update={"scores": metrics["actor"]})
+    metrics["training"] = {
+        "settings": job.settings.model_dump(),
+        "regime": record.regime,
+        "seconds": training.seconds,
+        "curve": [asdict(point) for point in training.curve],
+    }
+    _save(training, record.model_copy(update={"info": info}), out)
+    write_atomically(out / ACTOR_NAME, with_info(content, info))
+    write_atomically(out / METRICS_NAME, json.dumps(metrics, indent=2).encode() + b"\n")
+    write_atomically(out / REPORT_NAME, render_report(comparison, training.curve).encode())
+    return comparison
