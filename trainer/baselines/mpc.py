@@ -1,5 +1,7 @@
 """Model predictive control that knows the true house, its state and the next 96 slots."""
 
+from typing import Any
+
 import highspy
 import numpy as np
 import torch
@@ -35,7 +37,7 @@ class _Planner:
     """
 
     def __init__(self, pulse_k: Floats, miss_price: float) -> None:
-        self._solver = highspy.Highs()
+        self._solver: Any = highspy.Highs()  # type: ignore[no-untyped-call]
         for option, setting in ("output_flag", False), ("presolve", "off"), ("threads", 1):
             self._solver.setOptionValue(option, setting)
         identity = np.eye(HORIZON_SLOTS)

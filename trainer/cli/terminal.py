@@ -65,7 +65,10 @@ def run_with_progress(
 
         def go_on(training: Training) -> bool:
             point = training.curve[-1]
-            status = f"{point.cost_gap_percent:+.1f} % over MPC, {point.out_of_band_percent:.2f} % out of band"
+            status = (
+                f"{point.cost_gap_percent:+.1f} % over MPC, "
+                f"{point.out_of_band_percent:.2f} % out of band"
+            )
             bar.update(task, completed=training.update, description=status)
             if point.update == training.update and not _notes.is_terminal:
                 note(f"Update {training.update} of {training.updates}: {status}")

@@ -15,6 +15,7 @@ from heatpilot.trainer.learning.memory import HISTORY, Memory
 from heatpilot.trainer.learning.traits import IS_TOLD, TRAITS, modulation_unit
 
 _SENSED = HISTORY + 7 + TRAITS
+_SHARPNESS, _GAIN = 4.0, 2.0
 _WEATHER_NOW = slice(PRICE_FEATURES, PRICE_FEATURES + 2)
 _IS_APPLIED = torch.eye(remembered.SIGNALS)[remembered.APPLIED, :, None].bool()
 
@@ -46,7 +47,7 @@ class Actor(nn.Module):
     ) -> None:
         super().__init__()
         self.sensed_size = _SENSED + (advisor is not None)
-        # The first layer is in two parts, as the forecast's can be worked out for all steps at once.
+        # The first layer is in two parts, as the forecast's is worked out for all steps at once.
         self.from_forecast = nn.Linear(FORECAST_FEATURES, width)
         self.from_sensed = nn.Linear(self.sensed_size, width, bias=False)
         self.hidden = nn.ModuleList(nn.Linear(width, width) for _ in range(depth - 1))
@@ -64,7 +65,7 @@ class Actor(nn.Module):
 
     @classmethod
     def from_weights(cls, weights: Mapping[str, Tensor]) -> "Actor":
-        """Its shape is read from the weights. Any that do not fit raise a KeyError or RuntimeError."""
+        """Its shape is read from the weights. Misfits raise a KeyError or RuntimeError."""
         advisor = under("advisor.", weights)
         actor = cls(
             width=len(weights["from_sensed.weight"]),
@@ -141,14 +142,8 @@ def squash(sample: Tensor, unit: Tensor) -> Tensor:
     return torch.tanh(functional.softplus(sample, beta=_SHARPNESS) * (_GAIN * unit))
 
 
-import os
-
-_SHARPNESS = float(os.environ.get("SH", 4))
-_GAIN = float(os.environ.get("GAIN", 2))
-
-
 def log_probability(sample: Tensor, noise: Tensor, log_std: Tensor, unit: Tensor) -> Tensor:
-    """Of the modulation in its unit, where `sample` is the mean plus `noise` standard deviations."""
+    """Of the modulation in its unit. `sample` is the mean plus `noise` standard deviations."""
     gaussian = -0.5 * noise**2 - log_std - 0.5 * math.log(2 * math.pi)
     inner = functional.softplus(sample, beta=_SHARPNESS) * (_GAIN * unit)
     log_tanh_slope = 2 * (math.log(2) - inner - functional.softplus(-2 * inner))

@@ -22,7 +22,7 @@ class Critics(nn.Module):
             (2 * torch.rand(_TWINS, rows, columns) - 1) * rows**-0.5 for rows, columns in shapes
         )
         self.biases = nn.ParameterList(torch.zeros(_TWINS, 1, columns) for _, columns in shapes)
-        # The reward's shaping is a good first guess at the value, so the critics start near nothing.
+        # The reward's shaping is a good first guess at the value, so critics start near nothing.
         with torch.no_grad():
             self.weights[-1] *= 0.01
 

@@ -89,6 +89,6 @@ class Estimator(nn.Module):
         return nn.functional.pad(self.layers(torch.cat(features, dim=-1)), (0, 1))
 
     def loss(self, evidence: Tensor, true_traits: Tensor) -> Tensor:
-        """For a rollout's evidence (T, B, EVIDENCE), which changes too slowly to need every step."""
+        """For a rollout's evidence (T, B, EVIDENCE), which is too slow to need every step."""
         guesses = self.forward(evidence[3::11])
         return nn.functional.smooth_l1_loss(guesses, true_traits.expand_as(guesses), beta=0.3)

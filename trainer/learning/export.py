@@ -94,7 +94,7 @@ def export_actor(actor: Actor, info: ActorInfo) -> bytes:
     memory = file.empty_memory(_CHECKED_BATCH)
     for _ in range(_CHECKED_STEPS):
         seen = _random_observation(rng, _CHECKED_BATCH)
-        expected = graph.forward(*_tensors(seen), torch.from_numpy(memory))
+        expected = graph(*_tensors(seen), torch.from_numpy(memory))
         modulation, memory = file.act(seen, memory)
         for exported, in_torch in zip((modulation, memory), expected, strict=True):
             np.testing.assert_allclose(exported, in_torch, _TOLERANCE, _TOLERANCE, equal_nan=False)

@@ -1,4 +1,4 @@
-"""The weather, prices and schedules that an actor practises on: the house's own, and many others."""
+"""The weather, prices and schedules that an actor practises on: the house's own, and others."""
 
 from collections.abc import Sequence
 
@@ -36,6 +36,11 @@ def practice_conditions(
         own_weather, own_prices, own_tariff, own_schedule = rng.random(4) < own_share
         if own_weather and split.weather_source:
             outdoor_c[row], solar_w_m2[row], _ = _days_from(rng, split.train)
+        elif rng.random() < 0.25:
+            # The actor must go by the sun's forecast, and not by its usual hours and strength.
+            solar_w_m2[row] = np.roll(solar_w_m2[row], rng.integers(STEPS_PER_DAY)) * rng.uniform(
+                1, 2
+            )
         if own_prices and split.price_source:
             spot[row] = _days_from(rng, split.train)[2]
         elif not own_prices:
@@ -43,7 +48,7 @@ def practice_conditions(
         price[row] = (house.tariff if own_tariff else random_tariff(rng)).all_in(spot[row])
         schedule = house.schedule if own_schedule else random_schedule(rng)
         band_c[:, row] = schedule.band_at(hours[row, 1:])
-    return Conditions(outdoor_c, solar_w_m2, price, *band_c, hours[:, :-1])
+    return Conditions(outdoor_c, solar_w_m2, price, band_c[0], band_c[1], hours[:, :-1])
 
 
 def _days_from(rng: np.random.Generator, seasons: Sequence[Season]) -> list[Floats]:

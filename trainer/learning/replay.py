@@ -46,5 +46,5 @@ class Replay:
     def sample(self, count: int) -> Experience:
         rows = torch.randint(min(self._added, self._capacity), (count,))
         return Experience(
-            *self._steps.index_select(0, rows).transpose(0, 1).split(self._widths, -1)
+            *self._steps.index_select(0, rows).transpose(0, 1).split_with_sizes(self._widths, -1)
         )

@@ -1,5 +1,15 @@
 """The learner's reward. Money is counted in steps of a house's usual demand at the usual price."""
 
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from heatpilot.trainer.learning.rollout import Rollout
+from heatpilot.trainer.learning.tapes import PRICE_RANKS
+from heatpilot.trainer.learning.traits import TRAITS, USUAL_LIFT_K
+
 READOUT_SCALES = torch.tensor([1 / 30, 1, 1, 1])
 HINTS = len(READOUT_SCALES) + TRAITS + 2
 WORTH_HINT, EXCESS_PRICE_HINT = -2, -1

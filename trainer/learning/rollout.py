@@ -13,9 +13,8 @@ from heatpilot.trainer.learning.tapes import BAND_TRUTHS, PRICE_TRUTHS, WEATHER_
 from heatpilot.trainer.plants.gateway import Sensor
 
 PROBE_STRIDE = 8
-import os
 
-_MAX_GRADIENT = float(os.environ.get("CLIP", 10))
+_MAX_GRADIENT = 30.0
 
 
 class Rollout(NamedTuple):

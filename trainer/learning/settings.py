@@ -11,11 +11,11 @@ from heatpilot.shared.validation import Frozen, read_toml, validate
 class Settings(Frozen):
     mode: Literal["model", "model-free"] = "model"
     seed: int = Field(0, ge=0, le=2**31)
-    updates: int = Field(2000, ge=1, le=10_000_000)
+    updates: int = Field(1200, ge=1, le=10_000_000)
     validations: int = Field(20, ge=1, le=10_000)
     # An update simulates `steps` steps of each of `episodes` episodes.
-    episodes: int = Field(256, ge=1, le=8192)
-    steps: int = Field(24, ge=1, le=192)
+    episodes: int = Field(96, ge=1, le=8192)
+    steps: int = Field(96, ge=1, le=192)
     learning_rate: float = Field(0.01, gt=0, le=0.1)
     critic_learning_rate: float = Field(0.003, gt=0, le=0.1)
     discount: float = Field(0.999, ge=0.5, lt=1)

@@ -25,7 +25,7 @@ class _Moments(nn.Module):
 
     def __init__(self, weight: Tensor) -> None:
         super().__init__()
-        *batch, rows, columns = shape = torch.atleast_2d(weight).shape
+        *batch, rows, columns = shape = weight.shape if weight.dim() > 1 else (1, len(weight))
         self.register_buffer("mean", torch.zeros(shape))
         self.register_buffer("variance", torch.zeros(shape))
         for side, size in ("row", rows), ("column", columns):
@@ -77,5 +77,5 @@ class Soap(nn.Module):
         step, size = int(self.steps.add_(1)), nn.utils.get_total_norm(gradients) + 1e-12
         for weight, gradient, moments in zip(self.weights, gradients, self.moments, strict=True):
             assert isinstance(moments, _Moments)
-            direction = moments.direction(torch.atleast_2d(gradient / size), step)
+            direction = moments.direction(gradient.reshape_as(moments.mean) / size, step)
             weight.sub_(direction.view_as(weight), alpha=learning_rate)

@@ -1,6 +1,6 @@
 """Prices, weather and comfort bands with their features worked out, ready to be mixed.
 
-Each tape is (rows, steps, columns): first the truth that drives the house, then what the actor sees.
+Each tape is (rows, steps, columns): the truth that drives the house, then what the actor sees.
 """
 
 from collections.abc import Callable
