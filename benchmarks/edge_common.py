@@ -4,7 +4,6 @@ import argparse
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from heatpilot.models import STARTER_ACTOR
@@ -29,10 +28,3 @@ def house_of(arguments: argparse.Namespace) -> House:
 def mosquitto() -> str:
     path = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
     return path or sys.exit("This benchmark needs Mosquitto: apt-get install mosquitto")
-
-
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    print(f"| {' | '.join(header)} |\n|{'---|' * len(header)}")
-    for row in rows:
-        print(f"| {' | '.join(map(str, row))} |", flush=True)
-    print()

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.edge_common import TIMEZONE, house_of, mosquitto, parser, print_table
+from benchmarks.edge_common import TIMEZONE, house_of, mosquitto, parser
+from benchmarks.tables import print_table
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.steps import HORIZON_SLOTS, STEP_H, STEPS_PER_WEEK
-from heatpilot.trainer.baselines.heating_curve import FULL_OUTPUT_SPAN_K, HeatingCurve
+from heatpilot.trainer.baselines.heating_curve import HeatingCurve
 from heatpilot.trainer.data.season import Season
 from heatpilot.trainer.data.sources import generated_season
 from heatpilot.trainer.evaluation.closed_loop import run_closed_loop
@@ -24,8 +25,6 @@ from heatpilot.trainer.plants.simulation import Conditions, Simulation, Trajecto
 
 DAYS = 35
 LEVELS_C = np.arange(16, 24, 0.05)
-# The plant's COP ignores the flow temperature. A rule of thumb says what that hides.
-ELECTRICITY_PER_FLOW_K = 0.025
 ROWS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     "modulation": ({}, {}),
     "flow temperature, refreshed": ({"output": "flow_temperature", "refresh": True}, {}),
@@ -42,9 +41,8 @@ def cold_kelvin_hours(run: Trajectory) -> Floats:
     return np.maximum(run.lower_c - run.indoor_c, 0).mean(axis=1) * STEP_H * STEPS_PER_WEEK
 
 
-def cost(run: Trajectory, flow_share_per_k: float = 0.0) -> Floats:
-    flow_c = run.indoor_c + FULL_OUTPUT_SPAN_K * run.modulation
-    return (run.electricity_kwh * run.price * (1 + flow_share_per_k) ** flow_c).sum(axis=1)
+def cost(run: Trajectory) -> Floats:
+    return (run.electricity_kwh * run.price).sum(axis=1)
 
 
 def curves(house: House, season: Season) -> Trajectory:
@@ -69,10 +67,7 @@ def rows(actor: Path, house: House) -> Iterator[tuple[str, ...]]:
         changes = np.count_nonzero(np.diff([step.setting for step in played.exchanges]))
         yield (
             name,
-            *(
-                f"{1 - cost(run, k)[0] / cost(own, k)[equal]:.1%}"
-                for k in (0, ELECTRICITY_PER_FLOW_K)
-            ),
+            f"{1 - cost(run)[0] / cost(own)[equal]:.1%}",
             f"{cold_kelvin_hours(run)[0]:.2f}",
             f"{under_band_k(played).max():.2f}",
             f"{run.indoor_c.mean():.1f} / {own.indoor_c[equal].mean():.1f}",
@@ -85,7 +80,6 @@ def main() -> None:
     header = (
         "output",
         "saving",
-        f"if each K of flow costs {ELECTRICITY_PER_FLOW_K:.1%}",
         "K h under the band a week",
         "worst, K",
         "mean room, ours / curve's, °C",

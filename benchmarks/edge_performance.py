@@ -11,7 +11,8 @@ from statistics import median
 
 import numpy as np
 
-from benchmarks.edge_common import TIMEZONE, house_of, mosquitto, parser, print_table
+from benchmarks.edge_common import TIMEZONE, house_of, mosquitto, parser
+from benchmarks.tables import print_table
 from heatpilot.shared import topics
 from heatpilot.trainer.hil.bench import Bench, agent_settings, open_bench
 from heatpilot.trainer.hil.play import play

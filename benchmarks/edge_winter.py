@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from benchmarks.edge_common import TIMEZONE, house_of, mosquitto, parser, print_table
+from benchmarks.edge_common import TIMEZONE, house_of, mosquitto, parser
+from benchmarks.tables import print_table
 from heatpilot.shared.steps import STEPS_PER_DAY, STEPS_PER_HOUR
 from heatpilot.shared.topics import OUTPUT_KINDS
 from heatpilot.trainer.hil.bench import agent_settings, open_bench

@@ -2,21 +2,28 @@
 
 import os
 import sys
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
+from statistics import fmean
 
 import pandas as pd
 
+from benchmarks.tables import mean_and_range, print_table
+from heatpilot.shared.schedule import Schedule
 from heatpilot.shared.steps import HORIZON_SLOTS, STEPS_PER_WEEK
-from heatpilot.trainer.data.season import Season
+from heatpilot.trainer.baselines.mpc import follow_plans, run_mpc
+from heatpilot.trainer.data.season import Season, Split
+from heatpilot.trainer.evaluation.results import Comparison, Contender
+from heatpilot.trainer.learning.validation import Validation
 from heatpilot.trainer.plants.house import House
 from heatpilot.trainer.plants.house_file import read_house
+from heatpilot.trainer.plants.linear import LinearPlant
+from heatpilot.trainer.plants.simulation import Conditions, Simulation, Trajectory
 
 HOMES = ("18", "63", "228", "1404", "1448")
 TEST_WEEKS = (3, 9, 15, 21)
-# The method's settings were chosen on these.
-TUNING_WEEKS = (1, 6, 12, 18)
 _A_MONDAY = datetime(2023, 10, 2, tzinfo=UTC)
 
 
@@ -41,6 +48,61 @@ def paper_season() -> Season:
     return Season(_A_MONDAY, "UTC", outdoor_c, solar_w_m2, per_mwh / 1000)
 
 
+def authors_run() -> Trajectory:
+    """Our MPC where the authors ran theirs: home 18 in a fixed band, with all states at 21 degC."""
+    house = real_home("18").model_copy(update={"schedule": Schedule(lower_c=20, upper_c=22)})
+    conditions = Conditions.of(house, [paper_season().cut(0, 24 * STEPS_PER_WEEK + HORIZON_SLOTS)])
+    simulation = Simulation(LinearPlant.of([house]), conditions)
+    simulation.state = simulation.state * 0 + 21
+    return follow_plans(house, simulation)
+
+
 def paper_weeks(numbers: tuple[int, ...] = TEST_WEEKS) -> tuple[Season, ...]:
     steps = STEPS_PER_WEEK + HORIZON_SLOTS
     return tuple(paper_season().cut(number * STEPS_PER_WEEK, steps) for number in numbers)
+
+
+def paper_split() -> Split:
+    """Week 0 and the weeks that lie midway between test weeks validate. The rest train."""
+    train = (
+        paper_season().cut(
+            week * STEPS_PER_WEEK + HORIZON_SLOTS, 2 * STEPS_PER_WEEK - HORIZON_SLOTS
+        )
+        for week in (1, 4, 7, 10, 13, 16, 19, 22)
+    )
+    return Split(tuple(train), paper_weeks((0, 6, 12, 18)), paper_weeks(), "the paper", "the paper")
+
+
+@cache
+def judge(house: House) -> Validation:
+    """Scores a learner on the test weeks, for curves that nothing is selected by."""
+    conditions = Conditions.of(house, paper_weeks())
+    return Validation([house], conditions, run_mpc(house, conditions))
+
+
+def print_scores(comparisons: Mapping[str, Sequence[Comparison]]) -> None:
+    """A row for each home, over its seeds, and one for all of them."""
+
+    def row(name: str, runs: Sequence[Comparison]) -> list[str]:
+        def mean(contender: Contender, score: str) -> float:
+            return fmean(getattr(run.scores[contender], score) for run in runs)
+
+        return [
+            name,
+            mean_and_range([run.cost_gap_percent() for run in runs]),
+            f"{mean('actor', 'out_of_band_percent'):.2f}",
+            f"{max(run.scores['actor'].max_deviation_k for run in runs):.2f}",
+            f"{mean('actor', 'roughness'):.3f} / {mean('mpc', 'roughness'):.3f}",
+            *(
+                f"{fmean(run.cost_gap_percent(other) for run in runs):.1f} / "
+                f"{mean(other, 'out_of_band_percent'):.2f}"
+                for other in ("gateway", "thermostat")
+            ),
+        ]
+
+    header = "home", "gap, %", "out of band, %", "largest miss, K", "roughness / MPC's"
+    everything = [run for runs in comparisons.values() for run in runs]
+    print_table(
+        (*header, "imperfect inputs: gap / out", "thermostat: gap / out"),
+        [*(row(*item) for item in comparisons.items()), row("all", everything)],
+    )

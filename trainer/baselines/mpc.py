@@ -7,11 +7,12 @@ import numpy as np
 import torch
 from scipy import sparse
 from scipy.linalg import toeplitz
+from scipy.optimize import isotonic_regression
 
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.guard import PumpState, limit_pump
-from heatpilot.shared.steps import HORIZON_SLOTS
-from heatpilot.trainer.plants.house import HEAT, House
+from heatpilot.shared.steps import HORIZON_SLOTS, STEPS_PER_DAY
+from heatpilot.trainer.plants.house import HEAT, USUAL_LIFT_K, House
 from heatpilot.trainer.plants.linear import LinearPlant
 from heatpilot.trainer.plants.simulation import (
     Conditions,
@@ -23,9 +24,9 @@ from heatpilot.trainer.plants.simulation import (
 
 # Planning every two hours costs about 0.1 % more than planning at each step.
 QUICK_REPLAN_STEPS = 8
-# A kelvin out of band for one step costs as much as this many days of heating.
-_MISS_PRICE_DAYS = 20.0
-_USUAL_LIFT_K = 15.0
+# A kelvin out of band for one step costs as much as 20 days of heating.
+_MISS_PRICE = 20.0 * STEPS_PER_DAY
+_STAGES = 4
 _ROUNDING_SLOTS = 4
 _SLOTS = np.arange(HORIZON_SLOTS, dtype=np.int32)
 
@@ -36,16 +37,19 @@ class _Planner:
     Only costs and bounds change from plan to plan, so each solve starts from the last one's basis.
     """
 
-    def __init__(self, pulse_k: Floats, miss_price: float) -> None:
+    def __init__(self, pulse_k: Floats, stage_costs: Floats) -> None:
+        self._stage_costs = stage_costs
+        self._heats = np.arange(len(stage_costs) * HORIZON_SLOTS, dtype=np.int32)
         self._solver: Any = highspy.Highs()  # type: ignore[no-untyped-call]
         for option, setting in ("output_flag", False), ("presolve", "off"), ("threads", 1):
             self._solver.setOptionValue(option, setting)
         identity = np.eye(HORIZON_SLOTS)
-        rows = sparse.csr_array(np.hstack([np.tril(toeplitz(pulse_k)), identity, -identity]))
+        stages = [np.tril(toeplitz(pulse_k))] * len(stage_costs)
+        rows = sparse.csr_array(np.hstack([*stages, identity, -identity]))
         columns = rows.shape[1]
         self._solver.addVars(columns, np.zeros(columns), np.full(columns, np.inf))
         self._solver.changeColsCost(
-            columns, np.arange(columns, dtype=np.int32), np.full(columns, miss_price)
+            columns, np.arange(columns, dtype=np.int32), np.full(columns, _MISS_PRICE)
         )
         free = np.full(HORIZON_SLOTS, np.inf)
         self._solver.addRows(
@@ -54,15 +58,18 @@ class _Planner:
 
     def plan(self, price: Floats, most_heat: Floats, lower_k: Floats, upper_k: Floats) -> Floats:
         """The heat in each slot that keeps the rise over an unheated house within the bounds."""
-        self._solver.changeColsCost(HORIZON_SLOTS, _SLOTS, price)
-        self._solver.changeColsBounds(HORIZON_SLOTS, _SLOTS, np.zeros(HORIZON_SLOTS), most_heat)
+        heats, stages = self._heats, len(self._stage_costs)
+        self._solver.changeColsCost(len(heats), heats, np.outer(self._stage_costs, price).ravel())
+        most = np.tile(most_heat / stages, stages)
+        self._solver.changeColsBounds(len(heats), heats, np.zeros(len(heats)), most)
         self._solver.changeRowsBounds(HORIZON_SLOTS, _SLOTS, lower_k, upper_k)
         self._solver.run()
         if self._solver.getModelStatus() != highspy.HighsModelStatus.kOptimal:
             # A stale basis can be too ill-conditioned to go on from.
             self._solver.clearSolver()
             self._solver.run()
-        return np.array(self._solver.getSolution().col_value[:HORIZON_SLOTS])
+        by_stage = np.reshape(self._solver.getSolution().col_value[: len(heats)], (stages, -1))
+        return np.asarray(by_stage.sum(axis=0))
 
 
 def run_mpc(house: House, conditions: Conditions, replan_steps: int = 1) -> Trajectory:
@@ -84,12 +91,12 @@ def follow_plans(house: House, simulation: Simulation, replan_steps: int = 1) ->
     weather_c = _weather_response_c(room_after[:-1], drift)
 
     # Heat is counted in units of the usual demand, so that every house is equally well scaled.
-    unit_kw = _USUAL_LIFT_K / house.dynamics.steady_gains()[HEAT]
+    unit_kw = USUAL_LIFT_K / house.dynamics.steady_gains()[HEAT]
     pulse_k = room_after[:-1] @ simulation.plant.b[0, :, HEAT].numpy() * unit_kw
     most_heat = limits.capacity_kw_at(conditions.outdoor_c[0]) / unit_kw
     price = conditions.price[0] * simulation.drive.full_kwh[:, 0].numpy() / most_heat
     price /= np.abs(price).mean() or 1.0
-    planner = _Planner(pulse_k, _MISS_PRICE_DAYS * HORIZON_SLOTS)
+    planner = _Planner(pulse_k, _stage_costs(simulation.plant))
 
     pump, plan = PumpState.at_rest(1), np.zeros(0)
     while not simulation.finished:
@@ -109,6 +116,14 @@ def follow_plans(house: House, simulation: Simulation, replan_steps: int = 1) ->
             plan = plan[:0]
         simulation.advance(pump.modulation)
     return simulation.trajectory()
+
+
+def _stage_costs(plant: LinearPlant) -> Floats:
+    """The relative cost of each equal stage of output, on the convex hull of the pump's curve."""
+    stages = _STAGES if plant.low_flow_saving.any() else 1
+    levels = torch.linspace(0, 1, stages + 1, dtype=plant.a.dtype)[:, None]
+    rises = plant.electricity_kwh(levels, torch.ones(1)).diff(dim=0)[:, 0].numpy()
+    return np.asarray(isotonic_regression(rises * stages).x)
 
 
 def _weather_response_c(room_after: Floats, drift: Floats) -> Floats:

@@ -10,6 +10,7 @@ from heatpilot.shared.steps import STEPS_PER_DAY
 from heatpilot.trainer.learning.homes import Homes
 from heatpilot.trainer.learning.memory import Memory
 from heatpilot.trainer.learning.tapes import Tapes
+from heatpilot.trainer.plants.house import USUAL_LIFT_K
 from heatpilot.trainer.plants.simulation import START_INDOOR_C
 
 _PERFECT_SHARE = 0.5
@@ -63,7 +64,7 @@ class Episodes(NamedTuple):
         rows[:, 2] = torch.randint(all_rows, (count,))
         # Weather that a house cannot be kept warm in teaches nothing.
         coldest_c = tapes.weather[:, :: STEPS_PER_DAY // 2, 2].amin(1)
-        bearable = (20 - coldest_c) / 15 * own.usual_modulation[:, None] < 0.95
+        bearable = (20 - coldest_c) / USUAL_LIFT_K * own.usual_modulation[:, None] < 0.95
         allowed = is_faulty | (torch.arange(all_rows) < tapes.perfect_rows)
         rows[:, 1:2] = torch.multinomial(allowed * (bearable + 1e-3 * coldest_c.softmax(0)), 1)
         step = torch.randint(latest_start + 1, (count,))

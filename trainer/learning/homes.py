@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from heatpilot.shared.guard import PumpLimits
-from heatpilot.trainer.learning.traits import USUAL_LIFT_K, traits_of
-from heatpilot.trainer.plants.house import HEAT, House
+from heatpilot.trainer.learning.traits import traits_of
+from heatpilot.trainer.plants.house import HEAT, USUAL_LIFT_K, House
 from heatpilot.trainer.plants.linear import LinearPlant
 
 
@@ -22,7 +22,7 @@ class Homes(NamedTuple):
     # (states, 4): a state's stored heat in steps of usual demand, and what it leaves in the room.
     readouts: Tensor
     pulses: Tensor  # (states, 3): what a step of usual demand has become, soon and later
-    usual_modulation: Tensor  # the usual demand: what holds the room 15 K over outdoors
+    usual_modulation: Tensor  # that meets the usual demand
 
     @classmethod
     def of(cls, houses: Sequence[House]) -> Self:

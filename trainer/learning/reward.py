@@ -7,8 +7,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from heatpilot.trainer.learning.rollout import Rollout
+from heatpilot.trainer.learning.settings import Settings
 from heatpilot.trainer.learning.tapes import PRICE_RANKS
-from heatpilot.trainer.learning.traits import TRAITS, USUAL_LIFT_K
+from heatpilot.trainer.learning.traits import TRAITS
+from heatpilot.trainer.plants.house import USUAL_LIFT_K
 
 READOUT_SCALES = torch.tensor([1 / 30, 1, 1, 1])
 HINTS = len(READOUT_SCALES) + TRAITS + 2
@@ -16,6 +18,7 @@ WORTH_HINT, EXCESS_PRICE_HINT = -2, -1
 
 _REFERENCE_C = 20.0
 _ROUGHNESS_PRICE = 0.03
+_COMFORT_RISES_UNTIL = 0.8  # of the training's progress
 # The price of a kelvin for a step, times the width in kelvin over which it sets in.
 _SOFTNESS = 0.2
 # With faulty inputs small misses cannot be foreseen. At the full price, the margin kept against
@@ -28,7 +31,7 @@ class Rewards(NamedTuple):
     hints: Tensor  # (T + 1, B, HINTS): truths that the critics see, and the actor does not
 
 
-def rewards_of(run: Rollout, comfort_price: float, discount: float) -> Rewards:
+def rewards_of(run: Rollout, settings: Settings, progress: float) -> Rewards:
     """Cost, discomfort and roughness, shaped by the worth of the heat that the house stores.
 
     Heat bought now and the heat that it saves later almost cancel. The shaping takes that part
@@ -46,9 +49,16 @@ def rewards_of(run: Rollout, comfort_price: float, discount: float) -> Rewards:
     worth *= today_kwh / today_kw * freezing_kw / freezing_kwh * (4 * demand).clamp(max=1)
     settled = homes.plant.steady_state(torch.full_like(day_mean_c, _REFERENCE_C), day_mean_c)
     readouts = ((run.state - settled)[..., None] * homes.readouts).sum(-2)
-    potential = worth * readouts[..., 0]
-    # The last term does not depend on the actor. It keeps the critics' values small.
-    shaping = discount * potential[1:] - potential[:-1] + (worth * demand)[:-1]
+    if settings.is_model_free:
+        # The worth's own changes are left out: over one step they are noise that hides the action.
+        shaping = worth[:-1] * (run.state.diff(dim=0) * homes.readouts[..., 0]).sum(-1)
+    else:
+        potential = worth * readouts[..., 0]
+        shaping = settings.discount * potential[1:] - potential[:-1]
+    # This does not depend on the actor. It keeps the critics' values small.
+    shaping = shaping + (worth * demand)[:-1]
+    first, last = settings.first_comfort_price, settings.last_comfort_price
+    comfort_price = first * (last / first) ** min(progress / _COMFORT_RISES_UNTIL, 1)
     reward = shaping - cost - _discomfort(run, comfort_price) - _ROUGHNESS_PRICE * changes.abs()
 
     above_band_k = readouts[..., 1:] + _REFERENCE_C - run.band_c[..., :1]

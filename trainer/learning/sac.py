@@ -40,7 +40,7 @@ class Sac(nn.Module):
         progress = number / self.settings.updates
         taken = fresh = self._experience(rollout, progress)
         if self.settings.is_model_free:
-            self.replay.add(taken)
+            self.replay.add(taken.detach())
             taken = self.replay.sample(_REPLAY_BATCH)
             fresh = self._act_anew(taken)
         unrolled = 0 if self.settings.is_model_free else self.settings.steps
@@ -66,9 +66,7 @@ class Sac(nn.Module):
         self._follow(fresh.log_probability)
 
     def _experience(self, run: Rollout, progress: float) -> Experience:
-        first, last = self.settings.first_comfort_price, self.settings.last_comfort_price
-        price_per_k = first * (last / first) ** min(progress / 0.8, 1)
-        reward, hints = rewards_of(run, price_per_k, self.settings.discount)
+        reward, hints = rewards_of(run, self.settings, progress)
         return Experience(
             run.forecast,
             run.sensed,

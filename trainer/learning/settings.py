@@ -1,17 +1,19 @@
 """How an actor is trained. One set of defaults serves every house."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from heatpilot.shared.validation import Frozen, read_toml, validate
+
+_MAX_ACTIVATIONS = 200_000_000  # about 4 GB
 
 
 class Settings(Frozen):
     mode: Literal["model", "model-free"] = "model"
     seed: int = Field(0, ge=0, le=2**31)
-    updates: int = Field(1200, ge=1, le=10_000_000)
+    updates: int = Field(1000, ge=1, le=10_000_000)
     validations: int = Field(20, ge=1, le=10_000)
     # An update simulates `steps` steps of each of `episodes` episodes.
     episodes: int = Field(96, ge=1, le=8192)
@@ -30,28 +32,39 @@ class Settings(Frozen):
     # Above zero, the actor is for any house: it trains on so many, and learns to tell them apart.
     generated_homes: int = Field(0, ge=0, le=20_000)
 
+    @model_validator(mode="after")
+    def _require_room(self) -> Self:
+        if self.episodes * self.steps * self.width * self.depth > _MAX_ACTIVATIONS:
+            raise ValueError(
+                f"episodes x steps x width x depth must stay under {_MAX_ACTIVATIONS:,}"
+            )
+        return self
+
     @property
     def is_model_free(self) -> bool:
         return self.mode == "model-free"
 
 
 MODEL_FREE: dict[str, Any] = {
-    "updates": 8000,
+    "updates": 6000,
     "episodes": 64,
-    "steps": 2,
-    "learning_rate": 0.001,
-    "critic_learning_rate": 0.002,
-    "discount": 0.97,
-    "target_entropy": -2.0,
-    "first_comfort_price": 1.0,
-    "last_comfort_price": 3.0,
+    "steps": 8,
+    "learning_rate": 0.003,
+    "critic_learning_rate": 0.008,
+    "discount": 0.9,
+    "target_entropy": -5.0,
+    "first_comfort_price": 4.0,
+    "last_comfort_price": 25.0,
 }
 FINE_TUNING: dict[str, Any] = {
-    "updates": 250,
-    "validations": 5,
-    "learning_rate": 0.002,
+    "updates": 160,
+    "validations": 8,
+    "episodes": 112,
+    "steps": 80,
+    "learning_rate": 0.004,
     "first_comfort_price": 10.0,
-    "practice_weeks": 192,
+    "last_comfort_price": 12.0,
+    "practice_weeks": 256,
 }
 
 

@@ -60,6 +60,10 @@ class Training:
         if self.updates:
             self._validate(self.sac.actor)
 
+    @property
+    def simulated_steps(self) -> int:
+        return self.update * self.settings.episodes * self.settings.steps
+
     def run(self) -> Iterator[CurvePoint | None]:
         """Yields after each update, with the new point of the curve where there is one."""
         between = -(-self.settings.updates // self.settings.validations)
@@ -113,9 +117,12 @@ class Training:
         return Episodes.random(self._homes, self._tapes, memory, latest_start)
 
     def _validate(self, actor: Actor) -> CurvePoint:
-        steps = self.update * self.settings.episodes * self.settings.steps
         point = CurvePoint.of(
-            self.validation.run(actor), self.validation.mpc, self.update, steps, self.seconds
+            self.validation.run(actor),
+            self.validation.mpc,
+            self.update,
+            self.simulated_steps,
+            self.seconds,
         )
         if all(point.score < earlier.score for earlier in self.curve):
             self.best = deepcopy(actor)

@@ -5,9 +5,7 @@ import torch
 from torch import Tensor
 
 from heatpilot.shared.steps import STEPS_PER_DAY
-from heatpilot.trainer.plants.house import CONSTANT, HEAT, OUTDOOR, SOLAR, House
-
-USUAL_LIFT_K = 15.0
+from heatpilot.trainer.plants.house import CONSTANT, HEAT, OUTDOOR, SOLAR, USUAL_LIFT_K, House
 
 _HEAT_AFTER_STEPS = np.array([1, 2, 4, 12, 32, 96])
 _USUAL_RISES_K = np.array([0.6, 1.4, 3.0, 8.0, 16.0, 30.0, 70.0])  # the last is the long run

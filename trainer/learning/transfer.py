@@ -14,7 +14,7 @@ from heatpilot.trainer.plants.house import House
 
 Regime = Literal["zero-shot", "independent", "frozen", "full"]
 
-_MODEL_FREE_LOG_STD = -1.0
+_MODEL_FREE_LOG_STD, _TRAINED_LOG_STD = -1.0, -4.5
 
 
 class Source(NamedTuple):
@@ -35,6 +35,7 @@ def start_learner(settings: Settings, traits: Tensor, transfer: Transfer | None)
     copies = transfer is not None and transfer.regime != "independent"
     if transfer and copies:
         actor = deepcopy(transfer.source.actor)
+        torch.nn.init.constant_(actor.log_std, _TRAINED_LOG_STD)
         if not is_for_any_house:
             actor.estimator = None
     else:

@@ -31,6 +31,8 @@ class HeatPump(PumpLimits):
     cop: Curve = ((-15.0, 2.0), (-7.0, 2.6), (2.0, 3.3), (7.0, 4.0), (15.0, 5.0))
     # The share of full-load electric power that a running pump draws whatever its output.
     part_load_loss: float = Field(0.0, ge=0, lt=1)
+    # Gentle heat needs cooler water: the share of electricity that this saves as output nears zero.
+    low_flow_saving: float = Field(0.0, ge=0, le=0.6)
 
     def capacity_kw_at(self, outdoor_c: Floats) -> Floats:
         return _interpolate(self.capacity_kw, outdoor_c)

@@ -14,6 +14,8 @@ from heatpilot.trainer.plants.heat_pump import HeatPump
 
 MAX_STATES = 200
 HEAT, OUTDOOR, SOLAR, CONSTANT = range(4)
+# A house's usual demand is the heat that holds its room so far over outdoors.
+USUAL_LIFT_K = 15.0
 
 Matrix = tuple[tuple[float, ...], ...]
 

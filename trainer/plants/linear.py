@@ -36,6 +36,7 @@ class LinearPlant(NamedTuple):
     capacity_kw: Tensor  # on _CURVE_GRID_C, as is the COP
     cop: Tensor
     part_load_loss: Tensor
+    low_flow_saving: Tensor
     cycling_modulation: Tensor
 
     @classmethod
@@ -51,6 +52,7 @@ class LinearPlant(NamedTuple):
             [pump.capacity_kw_at(_CURVE_GRID_C) for pump in pumps],
             [pump.cop_at(_CURVE_GRID_C) for pump in pumps],
             [pump.part_load_loss for pump in pumps],
+            [pump.low_flow_saving for pump in pumps],
             [max(pump.min_modulation, _LEAST_CYCLING_MODULATION) for pump in pumps],
         )
         return cls(*(torch.tensor(np.array(field), dtype=dtype) for field in fields))
@@ -80,7 +82,8 @@ class LinearPlant(NamedTuple):
     def electricity_kwh(self, modulation: Tensor, full_kwh: Tensor) -> Tensor:
         """Both are (..., B)."""
         running = (modulation / self.cycling_modulation).clamp(max=1)
-        return full_kwh * torch.lerp(modulation, running, self.part_load_loss)
+        compressor = modulation * (1 - self.low_flow_saving * (1 - modulation))
+        return full_kwh * torch.lerp(compressor, running, self.part_load_loss)
 
     def steady_state(self, indoor_c: Tensor, outdoor_c: Tensor) -> Tensor:
         """The state in which constant heat, without sun, holds the room there. Both (..., B)."""

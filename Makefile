@@ -1,0 +1,30 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# torch's usual Linux wheel brings gigabytes of CUDA, which training does not use. To avoid them:
+#   make demo TORCH="torch --index-url https://download.pytorch.org/whl/cpu"
+TORCH ?= torch==2.13.0
+
+.PHONY: demo test lint models
+
+demo: $(VENV)/train.installed
+	$(BIN)/heatpilot demo
+
+test: $(VENV)/dev.installed lint
+	$(BIN)/pytest -q -n 2 --dist worksteal
+
+lint: $(VENV)/dev.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+models: $(VENV)/train.installed
+	$(BIN)/heatpilot train --config models/starter/config.toml --out runs/starter --overwrite
+	cp runs/starter/actor.onnx runs/starter/checkpoint.safetensors models/starter/
+
+$(VENV)/%.installed: pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet $(TORCH)
+	$(BIN)/pip install --quiet --editable ".[$*]"
+	touch $@

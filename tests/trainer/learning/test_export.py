@@ -1,0 +1,64 @@
+import numpy as np
+import onnx
+import pytest
+import torch
+
+from heatpilot.shared.actor_file import ActorFile, ActorInfo
+from heatpilot.trainer.evaluation.comparison import run_actor
+from heatpilot.trainer.learning import export
+from heatpilot.trainer.learning.actor import Actor
+from heatpilot.trainer.learning.source import choose_source
+from heatpilot.trainer.learning.validation import Validation
+from tests.support.training import short_split, spot_house
+
+ACTORS = {
+    "for one house": lambda: Actor(16, 2, estimates_house=False),
+    "for any house": lambda: Actor(16, 3, estimates_house=True),
+    "advised": lambda: Actor(16, 1, False, advisor=Actor(8, 2, estimates_house=True)),
+}
+
+
+@pytest.mark.parametrize("kind", ACTORS)
+def test_the_file_has_the_promised_tensors_and_gives_its_weights_back(kind):
+    actor = ACTORS[kind]()
+    content = export.export_actor(actor, ActorInfo(origin=kind))
+    model = onnx.load_from_string(content)
+    onnx.checker.check_model(model)
+    shapes = {
+        tensor.name: [
+            axis.dim_param or axis.dim_value for axis in tensor.type.tensor_type.shape.dim
+        ]
+        for tensor in (*model.graph.input, *model.graph.output)
+    }
+    memory = ["batch", ActorFile(content, kind).memory_size]
+    assert shapes == {
+        **dict.fromkeys(["indoor_c", "hour_of_week"], ["batch"]),  # noqa: RUF024
+        **dict.fromkeys(["applied", "modulation"], ["batch", 1]),  # noqa: RUF024
+        **{
+            name: ["batch", 96]
+            for name in ("outdoor_c", "solar_w_m2", "price", "lower_c", "upper_c")
+        },
+        **{"known_slots": ["batch", 3], "memory": memory, "next_memory": memory},
+    }
+    again = Actor.from_weights(export.weights_in(content))
+    torch.testing.assert_close(again.state_dict(), actor.state_dict())
+
+
+def test_the_file_runs_a_house_as_training_does():
+    actor, house = choose_source(None).actor, spot_house()
+    validation = Validation.of_house(house, short_split().validation)
+    file = ActorFile(export.export_actor(actor, ActorInfo()), "test")
+    from_file = run_actor(file, house, validation.conditions)
+    np.testing.assert_allclose(from_file.indoor_c, validation.run(actor).indoor_c, atol=0.02)
+
+
+def test_a_file_that_differs_from_torch_is_not_written(monkeypatch):
+    actor, trace = ACTORS["for one house"](), torch.onnx.export
+
+    def trace_then_drift(*args, **kwargs):
+        trace(*args, **kwargs)
+        actor.output.bias += 1
+
+    monkeypatch.setattr(torch.onnx, "export", trace_then_drift)
+    with pytest.raises(AssertionError):
+        export.export_actor(actor, ActorInfo())
