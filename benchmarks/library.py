@@ -94,7 +94,8 @@ def main() -> None:
     for name, sources in choices.items():
         stages = zip(*in_parallel(transfer_to, zip(TARGETS, sources, strict=True)), strict=True)
         cells = (
-            f"{fmean(p.cost_gap_percent for p in points):.1f} / {fmean(p.out_of_band_percent for p in points):.2f}"
+            f"{fmean(p.cost_gap_percent for p in points):.1f} / "
+            f"{fmean(p.out_of_band_percent for p in points):.2f}"
             for points in stages
         )
         rows.append((name, *cells))

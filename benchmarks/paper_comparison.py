@@ -187,9 +187,8 @@ def main() -> None:
     # A run that never converged stands at its budget.
     full = curves["SAC model, full"]
     steps = np.minimum(list(map(steps_to_converge, full)), full[0][-1].simulated_steps)
-    print(
-        f"Steps to converge correlate with distance at R = {np.corrcoef(distances, steps)[0, 1]:.2f}."
-    )
+    correlation = np.corrcoef(distances, steps)[0, 1]
+    print(f"Steps to converge correlate with distance at R = {correlation:.2f}.")
     FIGURES.mkdir(parents=True, exist_ok=True)
     (FIGURES / "learning-curves.svg").write_text(learning_curves(results[0]))
     (FIGURES / "learning-curves-model-free.svg").write_text(learning_curves(results[1]))

@@ -42,10 +42,14 @@ def test_another_currency_changes_nothing():
     np.testing.assert_allclose(crowns.indoor_c, euros.indoor_c, atol=0.01)
 
 
-def negative_day():
-    price = USUAL.price.copy()
-    price[:, 192:288] = -0.05
-    return USUAL._replace(price=price)
+def test_a_day_of_negative_prices_fills_the_house_with_heat_but_keeps_the_band():
+    price, day = USUAL.price.copy(), slice(192, 288)
+    price[:, day] = -0.05
+    usual, paid = (
+        run_actor(STARTER, spot_house(), c) for c in (USUAL, USUAL._replace(price=price))
+    )
+    assert paid.modulation[:, day].mean() > 1.3 * usual.modulation[:, day].mean()
+    assert deviation_k(paid)[:, 96:].max() < 0.3
 
 
 def night_shift():
@@ -58,8 +62,8 @@ def night_shift():
 
 @pytest.mark.parametrize(
     "conditions",
-    [USUAL._replace(price=0 * USUAL.price + 0.3), negative_day(), night_shift()],
-    ids=["flat tariff", "negative day", "unseen schedule"],
+    [USUAL._replace(price=0 * USUAL.price + 0.3), night_shift()],
+    ids=["flat tariff", "unseen schedule"],
 )
 def test_unusual_prices_and_schedules_get_near_optimal_control(conditions):
     run, mpc = run_actor(STARTER, spot_house(), conditions), run_mpc(spot_house(), conditions, 8)

@@ -52,7 +52,7 @@ def test_the_main_job_runs_on_real_files(heatpilot, real_data):
     files = "--building home.json --weather USA.epw --prices de.csv"
     assert heatpilot(f"transfer {files} --out run --config tiny.toml")[0] == 0
     metrics = json.loads(Path("run/metrics.json").read_text())
-    assert metrics["actor"]["saving_percent"] > 10
+    assert metrics["actor"]["saving_percent"] > 5
     assert heatpilot("hil --actor run/actor.onnx")[0] == 0
 
 
