@@ -13,6 +13,7 @@ from heatpilot.shared.files import write_atomically
 from heatpilot.shared.validation import Frozen, UserError
 from heatpilot.trainer.evaluation.results import CurvePoint
 from heatpilot.trainer.learning.actor import Actor, under
+from heatpilot.trainer.learning.critics import Critics
 from heatpilot.trainer.learning.settings import Settings
 from heatpilot.trainer.learning.transfer import Regime
 
@@ -52,6 +53,7 @@ class Checkpoint(NamedTuple):
                 tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
             checkpoint = cls(Record.model_validate_json(metadata["record"]), tensors)
             checkpoint.best_actor()
+            Critics().load_state_dict(under("sac.critics.", tensors))
         except (SafetensorError, OSError, KeyError, RuntimeError, ValidationError):
             raise UserError(f"{path}: damaged, or not a heatpilot checkpoint") from None
         return checkpoint

@@ -16,6 +16,8 @@ from heatpilot.trainer.plants.simulation import START_INDOOR_C
 _PERFECT_SHARE = 0.5
 _RESOLUTIONS_K = torch.tensor([0.0, 0.0, 0.0625, 0.1, 0.1, 0.1, 0.1, 0.2, 0.5])
 _TOLD_SHARE = 0.4
+_COLD_HOUSE_SHARE = 0.05
+_NO_MISHAPS = torch.tensor([1.0, 0, 0])
 
 
 class Episodes(NamedTuple):
@@ -49,7 +51,7 @@ class Episodes(NamedTuple):
             torch.zeros_like(row),
             torch.zeros(count, 1),
             torch.zeros(count, 3),
-            torch.tensor([1.0, 0, 0]).expand(count, -1),
+            _NO_MISHAPS.expand(count, -1),
             *_at_rest(state),
             *memory,
         )
@@ -69,27 +71,18 @@ class Episodes(NamedTuple):
         rows[:, 1:2] = torch.multinomial(allowed * (bearable + 1e-3 * coldest_c.softmax(0)), 1)
         step = torch.randint(latest_start + 1, (count,))
 
-        resolution_k = _RESOLUTIONS_K[torch.randint(len(_RESOLUTIONS_K), (count, 1))]
-        noise_k = torch.rand(count, 1) * 0.3 * resolution_k
-        sensor = torch.cat([resolution_k, noise_k, torch.rand(count, 1) ** 2], dim=1)
-        mishaps = torch.rand(count, 3) * torch.tensor([0.3, 0.2, 0.02]) - torch.tensor([0.15, 0, 0])
-        mishaps *= torch.where(resolution_k > 0, 1.0, torch.tensor([0.7, 0.3, 0]))
-
+        sensor, mishaps = _random_faults(count)
         lower_c = tapes.band[rows[:, 2], step, 0]
-        indoor_c = (
-            lower_c
-            + 3 * torch.rand(count)
-            - 0.3
-            - 4 * torch.rand(count) * (torch.rand(count) < 0.05)
-        )
+        indoor_c = lower_c + 3 * torch.rand(count) - 0.3
+        indoor_c -= 4 * torch.rand(count) * (torch.rand(count) < _COLD_HOUSE_SHARE)
         state = own.plant.steady_state(indoor_c, tapes.weather[rows[:, 1], step, 2])
         return cls(
             home,
             rows,
             step,
             (torch.rand(count, 1) < _TOLD_SHARE).float(),
-            sensor * is_faulty * (resolution_k > 0),
-            mishaps * is_faulty + torch.tensor([1.0, 0, 0]),
+            sensor * is_faulty,
+            mishaps * is_faulty + _NO_MISHAPS,
             *_at_rest(state),
             *memory,
         )
@@ -105,6 +98,18 @@ class Episodes(NamedTuple):
                 for name, new in fields.items()
             }
         )
+
+
+def _random_faults(count: int) -> tuple[Tensor, Tensor]:
+    """A sensor, and how far the mishaps lie from none."""
+    resolution_k = _RESOLUTIONS_K[torch.randint(len(_RESOLUTIONS_K), (count, 1))]
+    noise_k = torch.rand(count, 1) * 0.3 * resolution_k
+    sensor = torch.cat([resolution_k, noise_k, torch.rand(count, 1) ** 2], dim=1)
+    mishaps = torch.rand(count, 3) * torch.tensor([0.3, 0.2, 0.02]) - torch.tensor([0.15, 0, 0])
+    # Only the sensor tells the actor that it is in a real home. Large mishaps behind an exact one
+    # would make it keep a wide margin everywhere.
+    mishaps *= torch.where(resolution_k > 0, 1.0, torch.tensor([0.7, 0.3, 0]))
+    return sensor * (resolution_k > 0), mishaps
 
 
 def _at_rest(state: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:

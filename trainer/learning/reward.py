@@ -37,14 +37,15 @@ def rewards_of(run: Rollout, settings: Settings, progress: float) -> Rewards:
     Heat bought now and the heat that it saves later almost cancel. The shaping takes that part
     out, and leaves the best policy as it is.
     """
-    homes, price, day_mean_c = run.homes, run.price_truths[..., 0], run.weather_truths[..., 2]
+    course = run.course
+    homes, price, day_mean_c = course.homes, course.price_truths[..., 0], course.day_mean_c
     freezing_kw, freezing_kwh = homes.plant.at_full_load(torch.zeros(len(homes.traits)))
     cost = price[:-1] * run.electricity_kwh / (freezing_kwh * homes.usual_modulation)
     changes = run.modulation.diff(dim=0, prepend=run.modulation[:1]) / homes.usual_modulation
 
     demand = ((_REFERENCE_C - day_mean_c) / USUAL_LIFT_K).clamp(min=0)
     today_kw, today_kwh = homes.plant.at_full_load(day_mean_c)
-    worth = _marginal_price(run.price_truths[..., 1:], demand * homes.usual_modulation)
+    worth = _marginal_price(course.price_truths[..., 1:], demand * homes.usual_modulation)
     # Heat is cheaper at a better COP, and worth nothing when none is needed.
     worth *= today_kwh / today_kw * freezing_kw / freezing_kwh * (4 * demand).clamp(max=1)
     settled = homes.plant.steady_state(torch.full_like(day_mean_c, _REFERENCE_C), day_mean_c)
@@ -61,7 +62,7 @@ def rewards_of(run: Rollout, settings: Settings, progress: float) -> Rewards:
     comfort_price = first * (last / first) ** min(progress / _COMFORT_RISES_UNTIL, 1)
     reward = shaping - cost - _discomfort(run, comfort_price) - _ROUGHNESS_PRICE * changes.abs()
 
-    above_band_k = readouts[..., 1:] + _REFERENCE_C - run.band_c[..., :1]
+    above_band_k = readouts[..., 1:] + _REFERENCE_C - course.band_c[..., :1]
     hints = [
         torch.cat([readouts[..., :1], above_band_k], dim=-1) * READOUT_SCALES,
         homes.traits.expand(*price.shape, -1),
@@ -72,15 +73,17 @@ def rewards_of(run: Rollout, settings: Settings, progress: float) -> Rewards:
 
 def _discomfort(run: Rollout, price_per_k: float) -> Tensor:
     """Linear from just inside the band, as a square is too soft there, and steeper further out."""
-    indoor_c, (lower_c, upper_c) = run.state[1:, :, 0], run.band_c[:-1].unbind(-1)
+    indoor_c, (lower_c, upper_c) = run.state[1:, :, 0], run.course.band_c[:-1].unbind(-1)
     miss_k = torch.maximum(lower_c - indoor_c, indoor_c - upper_c)
     # No actor can hold the room closer than its sensor reads.
-    width_k = _SOFTNESS / price_per_k + 0.15 * run.sensor.resolution_k[:, 0]
+    width_k = _SOFTNESS / price_per_k + 0.15 * run.course.sensor.resolution_k[:, 0]
     near = width_k * functional.softplus(miss_k / width_k + 1)
     far = functional.smooth_l1_loss(
         miss_k.relu(), torch.zeros_like(miss_k), reduction="none", beta=0.5
     )
-    return price_per_k * (torch.where(run.is_faulty, _FAULTY_COMFORT_SHARE, 1.0) * near + 2 * far)
+    return price_per_k * (
+        torch.where(run.course.is_faulty, _FAULTY_COMFORT_SHARE, 1.0) * near + 2 * far
+    )
 
 
 def _marginal_price(ranked: Tensor, duty: Tensor) -> Tensor:

@@ -7,124 +7,72 @@ from torch import Tensor
 
 from heatpilot.shared.guard import PumpState, limit_pump
 from heatpilot.trainer.learning.actor import Actor, Moment, squash
+from heatpilot.trainer.learning.course import Course
 from heatpilot.trainer.learning.episodes import Episodes
-from heatpilot.trainer.learning.homes import Homes
-from heatpilot.trainer.learning.tapes import BAND_TRUTHS, PRICE_TRUTHS, WEATHER_TRUTHS, Tapes
-from heatpilot.trainer.plants.gateway import Sensor
 
 PROBE_STRIDE = 8
-
 _MAX_GRADIENT = 30.0
 
 
 class Rollout(NamedTuple):
-    """T steps of B episodes. What exists at the last instant too is (T + 1, B, ...)."""
+    """What an actor made of a course. Each is (T + 1, B, ...) unless it says otherwise."""
 
-    homes: Homes
-    sensor: Sensor
-    is_faulty: Tensor  # (B,)
-    price_truths: Tensor
-    weather_truths: Tensor
-    band_c: Tensor
-    forecast: Tensor
+    course: Course
     sensed: Tensor
     unit: Tensor
-    noise: Tensor
     sample: Tensor  # the action before the squash
     state: Tensor
     evidence: Tensor
-    # Zeros, added to the state now and then. Their gradient is what a change of state is worth.
+    # Zeros, added to the state at every stride. Their gradient is what a change of state is worth.
     probes: Tensor
     modulation: Tensor  # (T, B)
     electricity_kwh: Tensor  # (T, B)
 
 
-def roll_out(
-    actor: Actor, homes: Homes, tapes: Tapes, episodes: Episodes, steps: int, explore: bool
-) -> tuple[Rollout, Episodes]:
+def roll_out(actor: Actor, course: Course, episodes: Episodes) -> tuple[Rollout, Episodes]:
     """The rollout, and the episodes after it."""
-    homes, batch = homes.select(episodes.home), len(episodes.home)
-    instants = episodes.step + torch.arange(steps + 1)[:, None]
-    price, weather, band = (
-        tape.flatten(0, 1)
-        .index_select(0, (row * tape.shape[1] + instants).flatten())
-        .view(steps + 1, batch, -1)
-        for tape, row in zip(tapes[:3], episodes.rows.T, strict=True)
-    )
-    forecast = torch.cat(
-        [price[..., PRICE_TRUTHS:], weather[..., WEATHER_TRUTHS:], band[..., BAND_TRUTHS:]], dim=-1
-    )
-    band_c = band[..., :BAND_TRUTHS]
-    drift, full_heat, full_kwh = homes.plant.drive(weather[..., 0], weather[..., 1])
-    power, unknown_gains, lost_share = episodes.mishaps.T[..., None]
-    noise, sensor_noise, gains = torch.randn(3, steps + 1, batch, 1)
-    gains = gains[::8].repeat_interleave(8, dim=0)[: steps + 1] * unknown_gains
-    drift = torch.addcmul(drift, full_heat, gains * homes.usual_modulation[:, None])
-    full_heat = full_heat * power
-    arrives = (torch.rand(steps + 1, batch, 1) >= lost_share).float()
-    noise = noise * explore
-
-    sensor, limits = Sensor(*episodes.sensor.T[..., None]), homes.limits()
-    told = torch.lerp(actor.told, homes.traits, episodes.is_told)
+    plant, limits, drive = course.homes.plant, course.homes.limits(), course.drive
+    steps, told = len(course.forecast) - 1, actor.told.lerp(course.homes.traits, episodes.is_told)
     state, step_ago_c, applied = episodes.state, episodes.step_ago_c, episodes.applied
     pump = PumpState(applied[:, 0].double().numpy(), episodes.steps_since_switch.numpy())
     memory, records = episodes.memory, []
-    probes = torch.zeros(-(-steps // PROBE_STRIDE), *state.shape, requires_grad=True)
-    each_step = actor.look_ahead(forecast), noise * actor.log_std.exp()
-    for step, (foresight, jitter) in enumerate(zip(*each_step, strict=True)):
+    probes = torch.zeros(len(range(0, steps, PROBE_STRIDE)), *state.shape, requires_grad=True)
+
+    foresights, jitters = (
+        actor.look_ahead(course.forecast),
+        course.action_noise * actor.log_std.exp(),
+    )
+    for step, (foresight, jitter) in enumerate(zip(foresights, jitters, strict=True)):
         reached = state
         if step % PROBE_STRIDE == 0 and step < steps:
             state = state + probes[step // PROBE_STRIDE]
         indoor_c = state[:, :1]
-        true_c = indoor_c.detach()
-        read_c = indoor_c + (sensor.read(true_c, step_ago_c, sensor_noise[step]) - true_c)
-        now = Moment(forecast[step], read_c, applied, band_c[step])
-        decision = actor.forward(now, memory, foresight, told)
-        sample = decision.mean + jitter
-        records.append(
-            (decision.sensed, decision.unit, sample, reached, decision.memory.evidence, applied)
+        read_c = course.sensor.read(indoor_c.detach(), step_ago_c, course.sensor_noise[step])
+        now = Moment(
+            course.forecast[step], _stand_in(read_c, indoor_c), applied, course.band_c[step]
         )
+        sensed, mean, unit, next_memory = actor.forward(now, memory, foresight, told)
+        sample = mean + jitter
+        records.append((sensed, unit, sample, reached, next_memory.evidence, applied))
         if step == steps:
             break
 
         if sample.requires_grad:
-            # A high-gain house can make one episode's gradient explode, and drown all others.
-            sample.register_hook(
-                lambda gradient: gradient.clamp(-_MAX_GRADIENT / batch, _MAX_GRADIENT / batch)
-            )
-        applied = squash(sample, decision.unit)
+            sample.register_hook(_clip)
+        applied = squash(sample, unit)
         if limits:
-            # The pump's limits are steps, so the gradient passes them as if they were not there.
             pump = limit_pump(limits, pump, applied.detach().numpy()[:, 0])
-            applied = applied + (
-                torch.from_numpy(pump.modulation[:, None]).float() - applied.detach()
-            )
-        applied = applied * arrives[step]
-        state = homes.plant.step(state, applied, drift[step], full_heat[step])
-        memory, step_ago_c = decision.memory, true_c
+            applied = _stand_in(torch.from_numpy(pump.modulation[:, None]).float(), applied)
+        applied = applied * course.command_arrives[step]
+        state = plant.step(state, applied, drive.drift[step], drive.full_heat[step])
+        memory, step_ago_c = next_memory, indoor_c.detach()
 
-    sensed, unit, samples, states, evidence, modulation = map(
+    sensed, unit, sample, states, evidence, applied_before = map(
         torch.stack, zip(*records, strict=True)
     )
-    modulation = modulation[1:, :, 0]
-    rollout = Rollout(
-        homes,
-        sensor,
-        episodes.mishaps[:, 1] > 0,
-        price[..., :PRICE_TRUTHS],
-        weather[..., :WEATHER_TRUTHS],
-        band_c,
-        forecast,
-        sensed,
-        unit,
-        noise,
-        samples,
-        states,
-        evidence,
-        probes,
-        modulation,
-        homes.plant.electricity_kwh(modulation, full_kwh[:-1]),
-    )
+    modulation = applied_before[1:, :, 0]
+    kwh = plant.electricity_kwh(modulation, drive.full_kwh[:-1])
+    rollout = Rollout(course, sensed, unit, sample, states, evidence, probes, modulation, kwh)
     return rollout, episodes._replace(
         step=episodes.step + steps,
         state=state.detach(),
@@ -135,3 +83,13 @@ def roll_out(
         age_steps=memory.age_steps,
         evidence=memory.evidence,
     )
+
+
+def _stand_in(stepped: Tensor, smooth: Tensor) -> Tensor:
+    """The first's value with the second's gradient, as rounding and switching have none."""
+    return smooth + (stepped - smooth.detach())
+
+
+def _clip(gradient: Tensor) -> Tensor:
+    """A high-gain house can make one episode's gradient explode, and drown all the others."""
+    return gradient.clamp(-_MAX_GRADIENT / len(gradient), _MAX_GRADIENT / len(gradient))

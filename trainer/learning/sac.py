@@ -46,7 +46,7 @@ class Sac(nn.Module):
         unrolled = 0 if self.settings.is_model_free else self.settings.steps
         actor_loss = -self._soft_return(fresh, unrolled).mean()
         if self.actor.estimator:
-            actor_loss += self.actor.estimator.loss(rollout.evidence, rollout.homes.traits)
+            actor_loss += self.actor.estimator.loss(rollout.evidence, rollout.course.homes.traits)
         sought = [*self.actor_optimiser.weights, rollout.probes]
         *actor_gradients, by_probes = torch.autograd.grad(
             actor_loss, sought, materialize_grads=True
@@ -68,7 +68,7 @@ class Sac(nn.Module):
     def _experience(self, run: Rollout, progress: float) -> Experience:
         reward, hints = rewards_of(run, self.settings, progress)
         return Experience(
-            run.forecast,
+            run.course.forecast,
             run.sensed,
             hints,
             run.unit,
@@ -76,7 +76,7 @@ class Sac(nn.Module):
             squash(run.sample, run.unit)
             if self.settings.is_model_free
             else torch.zeros_like(run.unit),
-            log_probability(run.sample, run.noise, self.actor.log_std, run.unit),
+            log_probability(run.sample, run.course.action_noise, self.actor.log_std, run.unit),
             nn.functional.pad(reward, (0, 0, 1, 0))[..., None],
         )
 
@@ -125,8 +125,8 @@ class Sac(nn.Module):
         probed = slice(0, -1, PROBE_STRIDE)
         seen = taken.at(probed).detach()
         discounts = self.settings.discount ** torch.arange(len(taken.reward))[probed, None, None]
-        moves = run.homes.readouts.mT @ run.homes.pulses  # (B, readouts, pulses)
-        found = ((state_worth / discounts)[..., None] * run.homes.pulses).sum(-2)
+        moves = run.course.homes.readouts.mT @ run.course.homes.pulses  # (B, readouts, pulses)
+        found = ((state_worth / discounts)[..., None] * run.course.homes.pulses).sum(-2)
         found -= seen.hints[..., WORTH_HINT, None] * moves[:, 0]
         slopes = self.critics.slopes(seen)[..., : len(READOUT_SCALES)] * READOUT_SCALES
         predicted = (slopes[..., None] * moves).sum(-2)

@@ -11,13 +11,18 @@ import torch
 from torch import Tensor
 
 from heatpilot.shared.arrays import Floats
-from heatpilot.shared.steps import HORIZON_SLOTS, STEPS_PER_DAY
+from heatpilot.shared.steps import HORIZON_SLOTS
 from heatpilot.trainer.learning.forecast_features import (
     band_features,
     price_features,
     weather_features,
 )
-from heatpilot.trainer.plants.gateway import forecast_weather, published_price_slots, slots_ahead
+from heatpilot.trainer.plants.gateway import (
+    forecast_weather,
+    published_price_slots,
+    slots_ahead,
+    slots_to_midnight,
+)
 from heatpilot.trainer.plants.simulation import Conditions, take_rows
 
 # Ranks among the next 96 prices, closest where the duty of an oversized heater lies.
@@ -58,9 +63,7 @@ def _price_tape(conditions: Conditions, faults: np.random.Generator | None) -> T
         known = published_price_slots(hour)
         # Some feeds never bring tomorrow, and some bring nothing.
         fate = faults.random((len(hour), 1, 1))
-        known = np.where(
-            fate < 0.1, published_price_slots(hour % 24 / 2) * 2 - STEPS_PER_DAY, known
-        )
+        known = np.where(fate < 0.1, slots_to_midnight(hour), known)
         known = np.where(fate < 0.04, 0, known)
     features = price_features(*_tensors(price, known, hour))
     return torch.cat([*_tensors(price[..., :1], np.sort(price)[..., PRICE_RANKS]), features], -1)
@@ -77,7 +80,7 @@ def _weather_tape(conditions: Conditions, faults: np.random.Generator | None) ->
         )
         fate = faults.random((len(hour), 1, 1))
         # A short forecast shrinks until the next one comes.
-        outdoor_slots = np.where(fate > 0.85, HORIZON_SLOTS - hour % 24 * 4, outdoor_slots)
+        outdoor_slots = np.where(fate > 0.85, slots_to_midnight(hour), outdoor_slots)
         outdoor_slots = np.where(fate < 0.2, 1, outdoor_slots)
         solar_slots = outdoor_slots * (fate > 0.65)
     features = weather_features(*_tensors(outdoor_c, solar_w_m2, outdoor_slots, solar_slots, hour))

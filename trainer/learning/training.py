@@ -12,6 +12,7 @@ from heatpilot.shared.steps import STEPS_PER_DAY
 from heatpilot.trainer.data.season import Split
 from heatpilot.trainer.evaluation.results import CurvePoint
 from heatpilot.trainer.learning.actor import Actor, under
+from heatpilot.trainer.learning.course import Course
 from heatpilot.trainer.learning.episodes import Episodes
 from heatpilot.trainer.learning.homes import Homes
 from heatpilot.trainer.learning.practice import EPISODE_STEPS, practice_conditions
@@ -97,10 +98,9 @@ class Training:
 
     def _practise(self) -> None:
         actor, steps = self.sac.actor, self.settings.steps
+        course = Course.ahead(self._homes, self._tapes, self._episodes, steps, explore=True)
         with torch.set_grad_enabled(not self.settings.is_model_free):
-            rollout, episodes = roll_out(
-                actor, self._homes, self._tapes, self._episodes, steps, explore=True
-            )
+            rollout, episodes = roll_out(actor, course, self._episodes)
         self.sac.update(rollout, self.update)
 
         forgets = torch.rand(len(episodes.step)) < _FORGETTING_CHANCE * steps

@@ -9,6 +9,7 @@ import torch
 from heatpilot.trainer.baselines.mpc import QUICK_REPLAN_STEPS, run_mpc
 from heatpilot.trainer.data.season import Season
 from heatpilot.trainer.learning.actor import Actor
+from heatpilot.trainer.learning.course import Course
 from heatpilot.trainer.learning.episodes import Episodes
 from heatpilot.trainer.learning.homes import Homes
 from heatpilot.trainer.learning.rollout import roll_out
@@ -49,9 +50,9 @@ class Validation:
         memory = actor.empty_memory(len(self.mpc.price))
         episodes = Episodes.in_order(self._homes, self._tapes, memory)
         with torch.random.fork_rng():
-            run, _ = roll_out(
-                actor, self._homes, self._tapes, episodes, self.conditions.steps, explore=False
-            )
+            steps = self.conditions.steps
+            course = Course.ahead(self._homes, self._tapes, episodes, steps, explore=False)
+        run, _ = roll_out(actor, course, episodes)
         return self.mpc._replace(
             indoor_c=run.state[1:, :, 0].T.numpy(),
             modulation=run.modulation.T.numpy(),

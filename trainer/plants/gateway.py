@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor
 
 from heatpilot.shared.arrays import Floats
-from heatpilot.shared.steps import HORIZON_SLOTS, STEPS_PER_DAY, STEPS_PER_HOUR
+from heatpilot.shared.steps import HORIZON_SLOTS, STEPS_PER_HOUR
 from heatpilot.trainer.data.noise import red_noise
 
 PRICES_PUBLISHED_H = 13
@@ -37,11 +37,14 @@ def slots_ahead(series: Floats) -> Floats:
     return sliding_window_view(series, HORIZON_SLOTS, axis=-1)
 
 
+def slots_to_midnight(hour_of_week: Floats) -> Floats:
+    return (24 - hour_of_week % 24) * STEPS_PER_HOUR
+
+
 def published_price_slots(hour_of_week: Floats) -> Floats:
-    """Prices reach to midnight, and to the next one once the auction is out."""
-    hour = hour_of_week % 24
-    slots = (24 - hour) * STEPS_PER_HOUR + STEPS_PER_DAY * (hour >= PRICES_PUBLISHED_H)
-    return np.asarray(np.minimum(slots, HORIZON_SLOTS))
+    """Prices reach to midnight, and past the last slot once the auction is out."""
+    is_out = hour_of_week % 24 >= PRICES_PUBLISHED_H
+    return np.where(is_out, HORIZON_SLOTS, slots_to_midnight(hour_of_week))
 
 
 def forecast_weather(
