@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.paper import reference_data
+from benchmarks.tables import print_table
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.steps import STEPS_PER_DAY
 from heatpilot.trainer.data.generated_prices import generate_spot_prices
@@ -74,12 +75,12 @@ def spread(seasons: list[dict[str, float]]) -> dict[str, str]:
     return {name: "{:.3g} ({:.3g} to {:.3g})".format(*quantiles[name]) for name in quantiles}
 
 
-def print_table(rows: dict[str, dict[str, str] | dict[str, float]]) -> None:
+def print_statistics(rows: dict[str, dict[str, str] | dict[str, float]]) -> None:
+    def cell(value: str | float) -> str:
+        return value if isinstance(value, str) else f"{value:.3g}"
+
     names = list(next(iter(rows.values())))
-    print("\n| | " + " | ".join(names) + " |\n" + "|---" * (len(names) + 1) + "|")
-    for label, row in rows.items():
-        cells = (cell if isinstance(cell, str) else f"{cell:.3g}" for cell in row.values())
-        print(f"| {label} | " + " | ".join(cells) + " |")
+    print_table(("", *names), [(label, *map(cell, row.values())) for label, row in rows.items()])
 
 
 def compare_weather(rng: np.random.Generator) -> None:
@@ -91,7 +92,7 @@ def compare_weather(rng: np.random.Generator) -> None:
         first_days = np.full(SEASONS, FIRST_OF_OCTOBER)
         generated = generate_weather(rng, [climate] * SEASONS, first_days, DAYS)
         rows[f"generated, {kind}"] = spread(list(map(weather_statistics, *generated)))
-    print_table(rows)
+    print_statistics(rows)
 
 
 def compare_prices(rng: np.random.Generator) -> None:
@@ -101,7 +102,7 @@ def compare_prices(rng: np.random.Generator) -> None:
         rows[market] = price_statistics(per_kwh[f"{year}-10" : f"{year + 1}-03"].to_numpy())
     generated = generate_spot_prices(rng, np.full(SEASONS, FIRST_OF_OCTOBER), DAYS)
     rows["generated"] = spread(list(map(price_statistics, generated)))
-    print_table(rows)
+    print_statistics(rows)
 
 
 def price_csv(hours: pd.DatetimeIndex) -> list[str]:
@@ -132,7 +133,7 @@ def time_readers() -> None:
             "price CSV, s": reading_seconds("prices.csv", price_csv(hours), read_prices),
             "EPW, s": reading_seconds("weather.epw", weather_epw(hours), read_weather),
         }
-    print_table(rows)
+    print_statistics(rows)
 
 
 def main() -> None:

@@ -166,7 +166,8 @@ def _save(training: Training, record: Record, out: Path) -> None:
 
 def _finish(job: Job, training: Training, record: Record, out: Path) -> Comparison:
     content = export_actor(training.best, record.info)
-    comparison = compare(ActorFile(content, ACTOR_NAME), job.house, job.split)
+    tuned = record.info.thermostat if record.info.house else None
+    comparison = compare(ActorFile(content, ACTOR_NAME), job.house, job.split, tuned)
 
     metrics = metrics_of(comparison)
     info = record.info.model_copy(update={"scores": metrics["actor"]})

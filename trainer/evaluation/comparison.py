@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 from heatpilot.shared.actor_file import ActorFile
+from heatpilot.shared.thermostat import Thermostat
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.baselines.mpc import run_mpc
 from heatpilot.trainer.baselines.thermostat import run_thermostat, tune_thermostat
@@ -33,12 +34,12 @@ def run_actor(
     return run_closed_loop(Simulation(LinearPlant.of([house]), conditions), controller)
 
 
-def compare(actor: ActorFile, house: House, split: Split) -> Comparison:
-    """On the test weeks. The thermostat is tuned on the validation weeks."""
-    thermostat, conditions = (
-        tune_thermostat(house, split.validation),
-        Conditions.of(house, split.test),
-    )
+def compare(
+    actor: ActorFile, house: House, split: Split, tuned: Thermostat | None = None
+) -> Comparison:
+    """On the test weeks. Unless it is given, the thermostat is tuned on the validation weeks."""
+    thermostat = tuned or tune_thermostat(house, split.validation)
+    conditions = Conditions.of(house, split.test)
     runs: dict[Contender, Trajectory] = {
         "actor": run_actor(actor, house, conditions),
         "gateway": run_actor(actor, house, conditions, on_gateway=True),
