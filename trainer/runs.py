@@ -139,9 +139,7 @@ def _first_record(job: Job, training: Training) -> Record:
         },
     )
     if not settings.generated_homes:
-        full_lift_k = house.dynamics.steady_gains()[HEAT] * house.heat_pump.capacity_kw_at(
-            np.zeros(())
-        )
+        full_lift_k = house.dynamics.steady_gains()[HEAT] * house.heat_pump.freezing_capacity_kw
         of_house = {
             "house": house.model_dump(mode="json"),
             "limits": house.heat_pump.guard_limits(),

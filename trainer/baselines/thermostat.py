@@ -49,7 +49,7 @@ def tune_thermostat(house: House, weeks: Sequence[Season]) -> Thermostat:
     """A cross-entropy search for the score by which actors are selected too."""
     conditions = Conditions.of(house, weeks)
     mpc = run_mpc(house, conditions, QUICK_REPLAN_STEPS)
-    capacity_kw = house.heat_pump.capacity_kw_at(np.zeros(()))
+    capacity_kw = house.heat_pump.freezing_capacity_kw
     hour_rise_k = max(house.dynamics.step_response_k_per_kw(4)[-1] * capacity_kw, 0.1)
     for_house = np.array([1 / hour_rise_k, 1, 1, 1])
     lowest, highest = np.log(_LOWEST * for_house), np.log(_HIGHEST * for_house)

@@ -14,7 +14,8 @@ from heatpilot.trainer.learning.forecast_features import FORECAST_FEATURES, PRIC
 from heatpilot.trainer.learning.memory import HISTORY, Memory
 from heatpilot.trainer.learning.traits import IS_TOLD, TRAITS, modulation_unit
 
-_SENSED = HISTORY + 7 + TRAITS
+_MEASURED = HISTORY + 7  # the parts of `sensed` that come before the traits
+_SENSED = _MEASURED + TRAITS
 _SHARPNESS, _GAIN = 4.0, 2.0
 _WEATHER_NOW = slice(PRICE_FEATURES, PRICE_FEATURES + 2)
 _IS_APPLIED = torch.eye(remembered.SIGNALS)[remembered.APPLIED, :, None].bool()
@@ -46,10 +47,9 @@ class Actor(nn.Module):
         self, width: int, depth: int, estimates_house: bool, advisor: "Actor | None" = None
     ) -> None:
         super().__init__()
-        self.sensed_size = _SENSED + (advisor is not None)
         # The first layer is in two parts, as the forecast's is worked out for all steps at once.
         self.from_forecast = nn.Linear(FORECAST_FEATURES, width)
-        self.from_sensed = nn.Linear(self.sensed_size, width, bias=False)
+        self.from_sensed = nn.Linear(_SENSED + (advisor is not None), width, bias=False)
         self.hidden = nn.ModuleList(nn.Linear(width, width) for _ in range(depth - 1))
         self.output = nn.Linear(width, 1)
         self.log_std = nn.Parameter(torch.tensor([-3.0]))
@@ -59,7 +59,7 @@ class Actor(nn.Module):
         self.register_buffer("usual_traits", torch.zeros(1, TRAITS))
         with torch.no_grad():
             # Trained on one house, an actor learns nothing about traits, and must ignore them.
-            self.from_sensed.weight[:, HISTORY + 7 : _SENSED] = 0
+            self.from_sensed.weight[:, _MEASURED:_SENSED] = 0
             self.output.weight *= 0.3
             self.output.bias.fill_(-0.5)
 

@@ -30,7 +30,7 @@ class Homes(NamedTuple):
         # A state's worth is all the warmth that it will still bring to the room.
         lasting = torch.linalg.inv(torch.eye(plant.a.shape[1]) - plant.a)[:, 0]
         later = [plant.a.matrix_power(steps)[:, 0] for steps in (1, 4, 24)]
-        capacity_kw = np.array([house.heat_pump.capacity_kw_at(np.zeros(())) for house in houses])
+        capacity_kw = np.array([house.heat_pump.freezing_capacity_kw for house in houses])
         lift_k = plant.settled[:, 0, HEAT] * torch.from_numpy(capacity_kw)
         pulse = (plant.b[..., HEAT] * USUAL_LIFT_K / plant.settled[:, :1, HEAT])[..., None]
         return cls(

@@ -35,7 +35,7 @@ def rewards_of(run: Rollout, settings: Settings, progress: float) -> Rewards:
     """Cost, discomfort and roughness, shaped by the worth of the heat that the house stores.
 
     Heat bought now and the heat that it saves later almost cancel. The shaping takes that part
-    out, and leaves the best policy as it is.
+    out. In the default mode it is a potential, which leaves the best policy as it is.
     """
     course = run.course
     homes, price, day_mean_c = course.homes, course.price_truths[..., 0], course.day_mean_c

@@ -27,8 +27,8 @@ def describe_choice(source: Source, house: House) -> str:
     envelope_h = time_constants_h(house)[0]
     if source.house is None:
         return (
-            f"Starting from {source.name}, which was trained on homes of every kind and is now "
-            f"told this one's traits, such as its slowest time constant of {envelope_h:.0f} h."
+            f"Starting from {source.name}, which was trained on homes of every kind. This one's "
+            f"slowest time constant is {envelope_h:.0f} h."
         )
     apart = distance(source.house, house, [home.house for home in generate_homes(0, _POPULATION)])
     return (

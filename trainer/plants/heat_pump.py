@@ -37,6 +37,11 @@ class HeatPump(PumpLimits):
     def capacity_kw_at(self, outdoor_c: Floats) -> Floats:
         return _interpolate(self.capacity_kw, outdoor_c)
 
+    @property
+    def freezing_capacity_kw(self) -> float:
+        """The one figure that stands for the pump's size."""
+        return float(self.capacity_kw_at(np.zeros(())))
+
     def cop_at(self, outdoor_c: Floats) -> Floats:
         return _interpolate(self.cop, outdoor_c)
 
