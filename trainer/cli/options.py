@@ -9,12 +9,21 @@ Building = Annotated[
     Path | None,
     Option(metavar="FILE", help="The house: an owner's TOML or state-space JSON."),
 ]
+Boptest = Annotated[
+    str | None,
+    Option(metavar="URL|twin", help="In place of a house: a BOPTEST server, or the built-in twin."),
+]
+Boundary = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="The twin's weather and prices as CSV. Else they are generated."),
+]
 Weather = Annotated[
-    Path | None, Option(metavar="FILE", help="An EPW file. Without it, weather is generated.")
+    Path | None,
+    Option(metavar="FILE", help="EPW, PVGIS, Open-Meteo or CSV. Without it, weather is generated."),
 ]
 Prices = Annotated[
     Path | None,
-    Option(metavar="FILE", help="Day-ahead prices as CSV. Without it, prices are generated."),
+    Option(metavar="FILE", help="A day-ahead price download. Without it, prices are generated."),
 ]
 Out = Annotated[Path, Option(metavar="DIR", help="The folder for the actor and its report.")]
 Config = Annotated[Path | None, Option(metavar="FILE", help="Training settings as TOML.")]
