@@ -48,7 +48,7 @@ def cluster_centres() -> list[Home]:
 def train_on(home: Home, given: dict[str, object], transfer: Transfer | None = None) -> Training:
     weeks = tuple(winter_weeks(home, 1, 24))
     split = Split(weeks[4:], weeks[:4], (), "its climate", None)
-    training = Training(
+    training = Training.of_house(
         home.house, split, choose_settings(given | {"validations": 2}, home.house.name), transfer
     )
     list(training.run())

@@ -16,6 +16,7 @@ from heatpilot.shared.steps import HORIZON_SLOTS, STEPS_PER_WEEK
 from heatpilot.trainer.baselines.mpc import follow_plans, run_mpc
 from heatpilot.trainer.data.season import Season, Split
 from heatpilot.trainer.evaluation.results import Comparison, Contender
+from heatpilot.trainer.learning.homes import Homes
 from heatpilot.trainer.learning.validation import Validation
 from heatpilot.trainer.plants.house import House
 from heatpilot.trainer.plants.house_file import read_house
@@ -77,7 +78,7 @@ def paper_split() -> Split:
 def judge(house: House) -> Validation:
     """Scores a learner on the test weeks, for curves that nothing is selected by."""
     conditions = Conditions.of(house, paper_weeks())
-    return Validation([house], conditions, run_mpc(house, conditions))
+    return Validation(Homes.of([house]), conditions, run_mpc(house, conditions))
 
 
 def print_scores(comparisons: Mapping[str, Sequence[Comparison]]) -> None:

@@ -65,7 +65,7 @@ def run_sac(
     updates = round(UPDATES[mode] * scale)
     given = {"mode": mode, "updates": updates, "validations": 1, "practice_weeks": 192}
     copies = transfer and transfer.regime != "independent"
-    training = Training(
+    training = Training.of_house(
         house, paper_split(), choose_settings(given, mode, FINE_TUNING if copies else {}), transfer
     )
 

@@ -34,7 +34,7 @@ def their_curve(seconds: float) -> list[CurvePoint]:
 def our_curve(seed: int) -> list[CurvePoint]:
     """The start of a default run, on the same weeks. Its seconds include its preparation."""
     weeks, started, curve = judge(real_home(HOME)), time.perf_counter(), []
-    training = Training(real_home(HOME), paper_split(), Settings(seed=seed))
+    training = Training.of_house(real_home(HOME), paper_split(), Settings(seed=seed))
     prepared_s = time.perf_counter() - started
     for _ in training.run():
         if training.update % OUR_UPDATES_A_POINT == 0:

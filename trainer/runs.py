@@ -62,7 +62,7 @@ def run_job(
         # A run that was killed before its first checkpoint resumes from its start.
         has_run = any((out / name).exists() for name in _RUN_FILES)
         saved = _checkpoint_to_resume(job, out) if resume and has_run else None
-        training = Training(job.house, job.split, job.settings, job.transfer)
+        training = Training.of_house(job.house, job.split, job.settings, job.transfer)
         if saved:
             record = saved.record
             training.restore(saved.tensors, record.update, record.seconds, list(record.curve))

@@ -11,12 +11,15 @@ from torch.nn import functional
 from heatpilot.trainer.learning import memory as remembered
 from heatpilot.trainer.learning.estimator import EVIDENCE, Estimator
 from heatpilot.trainer.learning.forecast_features import FORECAST_FEATURES, PRICE_FEATURES
+from heatpilot.trainer.learning.levels import Levels
 from heatpilot.trainer.learning.memory import HISTORY, Memory
 from heatpilot.trainer.learning.traits import IS_TOLD, TRAITS, modulation_unit
+from heatpilot.trainer.plants.plant import RUNNING_MODULATION
 
 _MEASURED = HISTORY + 7  # the parts of `sensed` that come before the traits
 _SENSED = _MEASURED + TRAITS
 _SHARPNESS, _GAIN = 4.0, 2.0
+_HALF_ON = 0.17  # squashed, it is a half
 _WEATHER_NOW = slice(PRICE_FEATURES, PRICE_FEATURES + 2)
 _IS_APPLIED = torch.eye(remembered.SIGNALS)[remembered.APPLIED, :, None].bool()
 
@@ -26,14 +29,14 @@ class Moment(NamedTuple):
 
     forecast: Tensor  # (B, FORECAST_FEATURES)
     indoor_c: Tensor  # (B, 1)
-    applied: Tensor  # (B, 1)
+    applied: Tensor  # (B, 1), by the compressor
     band_c: Tensor  # (B, 2)
 
 
 class Decision(NamedTuple):
     sensed: Tensor  # with the forecast, all that the network saw
-    mean: Tensor  # (B, 1), before the squash
-    unit: Tensor  # (B, 1), of modulation
+    mean: Tensor  # (B, A), before the squash
+    unit: Tensor  # (B, A), of modulation
     memory: Memory
 
 
@@ -44,15 +47,23 @@ class Actor(nn.Module):
     usual_traits: Tensor
 
     def __init__(
-        self, width: int, depth: int, estimates_house: bool, advisor: "Actor | None" = None
+        self,
+        width: int,
+        depth: int,
+        estimates_house: bool,
+        advisor: "Actor | None" = None,
+        actuators: int = 1,
     ) -> None:
         super().__init__()
         # The first layer is in two parts, as the forecast's is worked out for all steps at once.
         self.from_forecast = nn.Linear(FORECAST_FEATURES, width)
         self.from_sensed = nn.Linear(_SENSED + (advisor is not None), width, bias=False)
         self.hidden = nn.ModuleList(nn.Linear(width, width) for _ in range(depth - 1))
-        self.output = nn.Linear(width, 1)
-        self.log_std = nn.Parameter(torch.tensor([-3.0]))
+        self.output = nn.Linear(width, actuators)
+        self.log_std = nn.Parameter(torch.full((actuators,), -3.0))
+        # How strongly fan and pump follow the compressor.
+        self.coupling = nn.Parameter(torch.zeros(actuators - 1)) if actuators > 1 else None
+        self.levels: Levels | None = None
         self.estimator = Estimator() if estimates_house else None
         self.advisor = advisor
         self.register_buffer("told", torch.zeros(1, TRAITS))
@@ -61,7 +72,12 @@ class Actor(nn.Module):
             # Trained on one house, an actor learns nothing about traits, and must ignore them.
             self.from_sensed.weight[:, _MEASURED:_SENSED] = 0
             self.output.weight *= 0.3
-            self.output.bias.fill_(-0.5)
+            self.output.bias.fill_(_HALF_ON)
+            self.output.bias[0] = -0.5
+
+    @property
+    def actuators(self) -> int:
+        return self.output.out_features
 
     @classmethod
     def from_weights(cls, weights: Mapping[str, Tensor]) -> "Actor":
@@ -72,7 +88,9 @@ class Actor(nn.Module):
             depth=len(under("hidden.", weights)) // 2 + 1,
             estimates_house=bool(under("estimator.", weights)),
             advisor=cls.from_weights(advisor).requires_grad_(False) if advisor else None,
+            actuators=len(weights["output.weight"]),
         )
+        actor.levels = Levels() if under("levels.", weights) else None
         # An actor file has no use for the exploration noise, and leaves it out.
         noise = {name: kept for name, kept in actor.state_dict().items() if "log_std" in name}
         actor.load_state_dict(noise | dict(weights))
@@ -80,7 +98,7 @@ class Actor(nn.Module):
 
     def empty_memory(self, batch: int) -> Memory:
         estimates = self.estimator or (self.advisor and self.advisor.estimator)
-        return Memory.empty(batch, EVIDENCE if estimates else 0)
+        return Memory.empty(batch, EVIDENCE if estimates else 0, int(self.levels is not None))
 
     def look_ahead(self, forecast: Tensor) -> Tensor:
         return self.from_forecast.forward(forecast)
@@ -117,6 +135,8 @@ class Actor(nn.Module):
             parts.append(squash(advice.mean, advice.unit) / unit)
             next_memory = next_memory._replace(evidence=advice.memory.evidence)
         sensed = torch.cat(parts, dim=1)
+        if self.actuators > 1:
+            unit = functional.pad(unit, (0, self.actuators - 1), value=1.0)
         return Decision(sensed, self.mean(foresight, sensed), unit, next_memory)
 
     def decide_alone(self, now: Moment, memory: Memory) -> Decision:
@@ -128,8 +148,37 @@ class Actor(nn.Module):
         layer = functional.silu(torch.addmm(foresight, sensed, self.from_sensed.weight.T))
         for hidden in self.hidden:
             layer = functional.silu(hidden.forward(layer))
+        if self.actuators > 1:
+            return self.output.forward(layer)
         # As a product with a vector, this is several times quicker than the layer's own.
         return (layer @ self.output.weight[0] + self.output.bias)[:, None]
+
+    def command(
+        self, sample: Tensor, unit: Tensor, applied: Tensor, memory: Memory
+    ) -> tuple[Tensor, Tensor | None, Memory]:
+        """The compressor's modulation (B, 1), and any fan and pump as a `Plant` takes them."""
+        others = None
+        if self.coupling is not None:
+            either_way = [sample[:, 1:] - self.coupling, sample[:, 1:] + self.coupling]
+            others = squash(torch.cat(either_way, dim=1), unit[:, 1:2])
+            sample, unit = sample[:, :1], unit[:, :1]
+        compressor = squash(sample, unit)
+        if self.levels:
+            compressor, owed = self.levels.forward(compressor, applied, memory.owed)
+            memory = memory._replace(owed=owed)
+        return compressor, others, memory
+
+    def send(
+        self, sample: Tensor, unit: Tensor, applied: Tensor, memory: Memory
+    ) -> tuple[Tensor, Memory]:
+        """(B, A), as a real plant takes it: fan and pump are on or off."""
+        compressor, others, memory = self.command(sample, unit, applied, memory)
+        # A runtime's tanh may overshoot by a rounding error.
+        compressor = compressor.clamp(0, 1)
+        if others is None:
+            return compressor, memory
+        switches = torch.where(compressor > RUNNING_MODULATION, others[:, 2:], others[:, :2])
+        return torch.cat([compressor, switches.round()], dim=1), memory
 
 
 def under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
@@ -143,8 +192,9 @@ def squash(sample: Tensor, unit: Tensor) -> Tensor:
 
 
 def log_probability(sample: Tensor, noise: Tensor, log_std: Tensor, unit: Tensor) -> Tensor:
-    """Of the modulation in its unit. `sample` is the mean plus `noise` standard deviations."""
+    """(..., 1), of the modulation in its unit. `sample` is the mean plus `noise` deviations."""
     gaussian = -0.5 * noise**2 - log_std - 0.5 * math.log(2 * math.pi)
     inner = functional.softplus(sample, beta=_SHARPNESS) * (_GAIN * unit)
     log_tanh_slope = 2 * (math.log(2) - inner - functional.softplus(-2 * inner))
-    return gaussian - functional.logsigmoid(_SHARPNESS * sample) - math.log(_GAIN) - log_tanh_slope
+    each = gaussian - functional.logsigmoid(_SHARPNESS * sample) - math.log(_GAIN) - log_tanh_slope
+    return each.sum(-1, keepdim=True)

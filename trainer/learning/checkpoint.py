@@ -52,8 +52,9 @@ class Checkpoint(NamedTuple):
                     )
                 tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
             checkpoint = cls(Record.model_validate_json(metadata["record"]), tensors)
-            checkpoint.best_actor()
-            Critics().load_state_dict(under("sac.critics.", tensors))
+            Critics(checkpoint.best_actor().actuators).load_state_dict(
+                under("sac.critics.", tensors)
+            )
         except (SafetensorError, OSError, KeyError, RuntimeError, ValidationError):
             raise UserError(f"{path}: damaged, or not a heatpilot checkpoint") from None
         return checkpoint

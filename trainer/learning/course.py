@@ -9,7 +9,7 @@ from heatpilot.trainer.learning.episodes import Episodes
 from heatpilot.trainer.learning.homes import Homes
 from heatpilot.trainer.learning.tapes import BAND_TRUTHS, PRICE_TRUTHS, WEATHER_TRUTHS, Tapes
 from heatpilot.trainer.plants.gateway import Sensor
-from heatpilot.trainer.plants.linear import Drive
+from heatpilot.trainer.plants.plant import Drive, Surroundings
 
 _UNKNOWN_GAINS_LAST_STEPS = 8
 
@@ -31,8 +31,9 @@ class Course(NamedTuple):
 
     @classmethod
     def ahead(
-        cls, homes: Homes, tapes: Tapes, episodes: Episodes, steps: int, explore: bool
+        cls, homes: Homes, tapes: Tapes, episodes: Episodes, steps: int, explored_actuators: int
     ) -> Self:
+        """With no actuator explored, the actions have no noise."""
         homes, shape = homes.select(episodes.home), (steps + 1, len(episodes.home))
         instants = episodes.step + torch.arange(steps + 1)[:, None]
 
@@ -45,10 +46,11 @@ class Course(NamedTuple):
         outdoor_c, solar_w_m2, day_mean_c = weather[..., :WEATHER_TRUTHS].unbind(-1)
 
         power, unknown_gains, lost_share = episodes.mishaps.T[..., None]
-        action_noise, sensor_noise, gains = torch.randn(3, *shape, 1)
+        noises = torch.randn(max(explored_actuators, 1) + 2, *shape, 1)
+        action_noise, sensor_noise, gains = torch.cat([*noises[:-2]], dim=-1), *noises[-2:]
         held = torch.arange(steps + 1) // _UNKNOWN_GAINS_LAST_STEPS * _UNKNOWN_GAINS_LAST_STEPS
         gains = gains[held] * unknown_gains * homes.usual_modulation[:, None]
-        drift, full_heat, full_kwh = homes.plant.drive(outdoor_c, solar_w_m2)
+        around = Surroundings(outdoor_c, solar_w_m2, band[..., 0], gains[..., 0], power[:, 0])
         return cls(
             homes,
             Sensor(*episodes.sensor.T[..., None]),
@@ -57,8 +59,8 @@ class Course(NamedTuple):
             day_mean_c,
             band[..., :BAND_TRUTHS],
             torch.cat(seen, dim=-1),
-            Drive(torch.addcmul(drift, full_heat, gains), full_heat * power, full_kwh),
-            action_noise * explore,
+            homes.plant.meet(around),
+            action_noise * (explored_actuators > 0),
             sensor_noise,
             (torch.rand(*shape, 1) >= lost_share).float(),
         )

@@ -15,9 +15,10 @@ _VALUE_SCALE = 3.0
 class Critics(nn.Module):
     """They see the forecast and the house's true state, but not the actor's memory."""
 
-    def __init__(self) -> None:
+    def __init__(self, actuators: int = 1) -> None:
         super().__init__()
-        shapes = (FORECAST_FEATURES + HINTS + 2, _WIDTH), (_WIDTH, _WIDTH), (_WIDTH, 1)
+        inputs = FORECAST_FEATURES + HINTS + 2 * actuators
+        shapes = (inputs, _WIDTH), (_WIDTH, _WIDTH), (_WIDTH, 1)
         self.weights = nn.ParameterList(
             (2 * torch.rand(_TWINS, rows, columns) - 1) * rows**-0.5 for rows, columns in shapes
         )

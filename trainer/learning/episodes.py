@@ -36,6 +36,7 @@ class Episodes(NamedTuple):
     means: Tensor
     age_steps: Tensor
     evidence: Tensor
+    owed: Tensor
 
     @classmethod
     def in_order(cls, homes: Homes, tapes: Tapes, memory: Memory) -> Self:
@@ -89,7 +90,7 @@ class Episodes(NamedTuple):
 
     @property
     def memory(self) -> Memory:
-        return Memory(self.means, self.age_steps, self.evidence)
+        return Memory(self.means, self.age_steps, self.evidence, self.owed)
 
     def replace_where(self, chosen: Tensor, **fields: Tensor) -> Self:
         return self._replace(

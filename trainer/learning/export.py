@@ -17,13 +17,12 @@ from heatpilot.shared.actor_file import (
     Observation,
 )
 from heatpilot.shared.steps import HORIZON_SLOTS
-from heatpilot.trainer.learning.actor import Actor, Moment, squash, under
+from heatpilot.trainer.learning.actor import Actor, Moment, under
 from heatpilot.trainer.learning.forecast_features import (
     band_features,
     price_features,
     weather_features,
 )
-from heatpilot.trainer.learning.memory import Memory
 
 _OPSET = 18
 _TOLERANCE = 1e-3
@@ -35,7 +34,7 @@ class ActorGraph(nn.Module):
 
     def __init__(self, actor: Actor) -> None:
         super().__init__()
-        self.actor = actor
+        self.actor, self._layout = actor, actor.empty_memory(1)
 
     def forward(
         self,
@@ -58,10 +57,10 @@ class ActorGraph(nn.Module):
             band_features(lower_c, upper_c),
         ]
         band_c = torch.cat([lower_c[:, :1], upper_c[:, :1]], dim=1)
-        now = Moment(torch.cat(features, dim=1), indoor_c[:, None], applied, band_c)
-        decision = self.actor.decide_alone(now, Memory.unpack(memory))
-        # A runtime's tanh may overshoot by a rounding error.
-        return squash(decision.mean, decision.unit).clamp(0, 1), decision.memory.pack()
+        now = Moment(torch.cat(features, dim=1), indoor_c[:, None], applied[:, :1], band_c)
+        _, mean, unit, remembered = self.actor.decide_alone(now, self._layout.unpack(memory))
+        modulation, remembered = self.actor.send(mean, unit, now.applied, remembered)
+        return modulation, remembered.pack()
 
 
 @torch.no_grad()
@@ -73,7 +72,7 @@ def export_actor(actor: Actor, info: ActorInfo) -> bytes:
         # The tracing exporter is many times quicker, and keeps the names that transfer reads.
         torch.onnx.export(
             graph,
-            (*_tensors(_random_observation(rng, 2)), actor.empty_memory(2).pack()),
+            (*_tensors(_random_observation(rng, 2, actor.actuators)), actor.empty_memory(2).pack()),
             written,  # type: ignore[arg-type]
             input_names=INPUT_NAMES,
             output_names=OUTPUT_NAMES,
@@ -85,7 +84,7 @@ def export_actor(actor: Actor, info: ActorInfo) -> bytes:
     model = onnx.load_from_string(written.getvalue())
     # The tracer cannot tell these sizes, and users of the file should not have to guess them.
     for output, size in zip(
-        model.graph.output, (1, actor.empty_memory(1).pack().shape[1]), strict=True
+        model.graph.output, (actor.actuators, actor.empty_memory(1).pack().shape[1]), strict=True
     ):
         output.type.tensor_type.shape.dim[1].dim_value = size
     content = with_info(model.SerializeToString(), info)
@@ -93,7 +92,7 @@ def export_actor(actor: Actor, info: ActorInfo) -> bytes:
     file = ActorFile(content, "the exported actor")
     memory = file.empty_memory(_CHECKED_BATCH)
     for _ in range(_CHECKED_STEPS):
-        seen = _random_observation(rng, _CHECKED_BATCH)
+        seen = _random_observation(rng, _CHECKED_BATCH, actor.actuators)
         expected = graph(*_tensors(seen), torch.from_numpy(memory))
         modulation, memory = file.act(seen, memory)
         for exported, in_torch in zip((modulation, memory), expected, strict=True):
@@ -117,12 +116,12 @@ def weights_in(content: bytes) -> dict[str, Tensor]:
     return under("actor.", tensors)
 
 
-def _random_observation(rng: np.random.Generator, batch: int) -> Observation:
+def _random_observation(rng: np.random.Generator, batch: int, actuators: int) -> Observation:
     slots = (batch, HORIZON_SLOTS)
     lower_c = rng.uniform(19, 20, slots)
     return Observation(
         indoor_c=rng.uniform(19, 21, batch),
-        applied=rng.uniform(0, 0.5, (batch, 1)),
+        applied=rng.uniform(0, 0.5, (batch, actuators)),
         outdoor_c=rng.normal(3, 2, slots),
         solar_w_m2=rng.uniform(0, 200, slots),
         price=rng.normal(0.1, 0.06, slots),

@@ -11,12 +11,13 @@ from heatpilot.shared.guard import PumpLimits
 from heatpilot.trainer.learning.traits import traits_of
 from heatpilot.trainer.plants.house import HEAT, USUAL_LIFT_K, House
 from heatpilot.trainer.plants.linear import LinearPlant
+from heatpilot.trainer.plants.plant import Plant
 
 
 class Homes(NamedTuple):
     """As in the plant, each first axis has an entry for each home, or one for all runs."""
 
-    plant: LinearPlant
+    plant: Plant
     traits: Tensor
     pump_limits: Tensor  # in the order of PumpLimits' fields
     # (states, 4): a state's stored heat in steps of usual demand, and what it leaves in the room.

@@ -20,19 +20,22 @@ class Memory(NamedTuple):
     means: Tensor  # (B, SIGNALS, rates)
     age_steps: Tensor  # (B, 1, 1)
     evidence: Tensor  # (B, E): the estimator's share, which is empty for a known house
+    owed: Tensor  # (B, 1), the modulation that rounding to levels has left; empty without levels
 
     @classmethod
-    def empty(cls, batch: int, evidence: int) -> Self:
-        shapes = (SIGNALS, len(RATES)), (1, 1), (evidence,)
+    def empty(cls, batch: int, evidence: int, owed: int) -> Self:
+        shapes = (SIGNALS, len(RATES)), (1, 1), (evidence,), (owed,)
         return cls(*(torch.zeros(batch, *shape) for shape in shapes))
 
-    @classmethod
-    def unpack(cls, flat: Tensor) -> Self:
+    def unpack(self, flat: Tensor) -> "Memory":
+        """`flat` holds a memory that is laid out as this one."""
         means, age_steps = flat[:, :HISTORY], flat[:, HISTORY : HISTORY + 1, None]
-        return cls(means.reshape(-1, SIGNALS, len(RATES)), age_steps, flat[:, HISTORY + 1 :])
+        end = HISTORY + 1 + int(self.evidence.shape[1])
+        evidence, owed = flat[:, HISTORY + 1 : end], flat[:, end:]
+        return Memory(means.reshape(-1, SIGNALS, len(RATES)), age_steps, evidence, owed)
 
     def pack(self) -> Tensor:
-        return torch.cat([self.means.flatten(1), self.age_steps[:, 0], self.evidence], dim=1)
+        return torch.cat([self.means.flatten(1), self.age_steps[:, 0], *self[2:]], dim=1)
 
     def is_repeated(self, indoor_c: Tensor) -> Tensor:
         """Only a coarse or stuck sensor reads the same twice, and it calls for a wider margin."""

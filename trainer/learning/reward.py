@@ -17,7 +17,6 @@ HINTS = len(READOUT_SCALES) + TRAITS + 2
 WORTH_HINT, EXCESS_PRICE_HINT = -2, -1
 
 _REFERENCE_C = 20.0
-_ROUGHNESS_PRICE = 0.03
 _COMFORT_RISES_UNTIL = 0.8  # of the training's progress
 # The price of a kelvin for a step, times the width in kelvin over which it sets in.
 _SOFTNESS = 0.2
@@ -60,7 +59,8 @@ def rewards_of(run: Rollout, settings: Settings, progress: float) -> Rewards:
     shaping = shaping + (worth * demand)[:-1]
     first, last = settings.first_comfort_price, settings.last_comfort_price
     comfort_price = first * (last / first) ** min(progress / _COMFORT_RISES_UNTIL, 1)
-    reward = shaping - cost - _discomfort(run, comfort_price) - _ROUGHNESS_PRICE * changes.abs()
+    roughness = settings.roughness_price * changes.abs()
+    reward = shaping - cost - _discomfort(run, comfort_price) - roughness
 
     above_band_k = readouts[..., 1:] + _REFERENCE_C - course.band_c[..., :1]
     hints = [

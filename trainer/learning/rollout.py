@@ -6,9 +6,10 @@ import torch
 from torch import Tensor
 
 from heatpilot.shared.guard import PumpState, limit_pump
-from heatpilot.trainer.learning.actor import Actor, Moment, squash
+from heatpilot.trainer.learning.actor import Actor, Moment
 from heatpilot.trainer.learning.course import Course
 from heatpilot.trainer.learning.episodes import Episodes
+from heatpilot.trainer.learning.levels import stand_in
 
 PROBE_STRIDE = 8
 _MAX_GRADIENT = 30.0
@@ -32,10 +33,12 @@ class Rollout(NamedTuple):
 def roll_out(actor: Actor, course: Course, episodes: Episodes) -> tuple[Rollout, Episodes]:
     """The rollout, and the episodes after it."""
     plant, limits, drive = course.homes.plant, course.homes.limits(), course.drive
-    steps, told = len(course.forecast) - 1, actor.told.lerp(course.homes.traits, episodes.is_told)
+    steps, told = len(course.forecast) - 1, actor.told.expand(len(episodes.step), -1)
+    if actor.estimator:
+        told = told.lerp(course.homes.traits, episodes.is_told)
     state, step_ago_c, applied = episodes.state, episodes.step_ago_c, episodes.applied
     pump = PumpState(applied[:, 0].double().numpy(), episodes.steps_since_switch.numpy())
-    memory, records = episodes.memory, []
+    memory, records, commands = episodes.memory, [], []
     probes = torch.zeros(len(range(0, steps, PROBE_STRIDE)), *state.shape, requires_grad=True)
 
     foresights, jitters = (
@@ -49,29 +52,28 @@ def roll_out(actor: Actor, course: Course, episodes: Episodes) -> tuple[Rollout,
         indoor_c = state[:, :1]
         read_c = course.sensor.read(indoor_c.detach(), step_ago_c, course.sensor_noise[step])
         now = Moment(
-            course.forecast[step], _stand_in(read_c, indoor_c), applied, course.band_c[step]
+            course.forecast[step], stand_in(read_c, indoor_c), applied, course.band_c[step]
         )
         sensed, mean, unit, next_memory = actor.forward(now, memory, foresight, told)
         sample = mean + jitter
-        records.append((sensed, unit, sample, reached, next_memory.evidence, applied))
+        records.append((sensed, unit, sample, reached, next_memory.evidence))
         if step == steps:
             break
 
         if sample.requires_grad:
             sample.register_hook(_clip)
-        applied = squash(sample, unit)
+        applied, others, memory = actor.command(sample, unit, applied, next_memory)
         if limits:
             pump = limit_pump(limits, pump, applied.detach().numpy()[:, 0])
-            applied = _stand_in(torch.from_numpy(pump.modulation[:, None]).float(), applied)
+            applied = stand_in(torch.from_numpy(pump.modulation[:, None]).float(), applied)
         applied = applied * course.command_arrives[step]
-        state = plant.step(state, applied, drive.drift[step], drive.full_heat[step])
-        memory, step_ago_c = next_memory, indoor_c.detach()
+        commands.append(applied if others is None else torch.cat([applied, others], dim=1))
+        state = plant.step(state, commands[-1], drive.drift[step], drive.full_heat[step])
+        step_ago_c = indoor_c.detach()
 
-    sensed, unit, sample, states, evidence, applied_before = map(
-        torch.stack, zip(*records, strict=True)
-    )
-    modulation = applied_before[1:, :, 0]
-    kwh = plant.electricity_kwh(modulation, drive.full_kwh[:-1])
+    sensed, unit, sample, states, evidence = map(torch.stack, zip(*records, strict=True))
+    sent = torch.stack(commands)
+    modulation, kwh = sent[..., 0], plant.metered_kwh(states[:-1], sent, drive.full_kwh[:-1])
     rollout = Rollout(course, sensed, unit, sample, states, evidence, probes, modulation, kwh)
     return rollout, episodes._replace(
         step=episodes.step + steps,
@@ -82,12 +84,8 @@ def roll_out(actor: Actor, course: Course, episodes: Episodes) -> tuple[Rollout,
         means=memory.means.detach(),
         age_steps=memory.age_steps,
         evidence=memory.evidence,
+        owed=memory.owed,
     )
-
-
-def _stand_in(stepped: Tensor, smooth: Tensor) -> Tensor:
-    """The first's value with the second's gradient, as rounding and switching have none."""
-    return smooth + (stepped - smooth.detach())
 
 
 def _clip(gradient: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """Soft actor-critic. The actor's loss is unrolled through the plant, or model-free not at all."""
 
 import math
+from collections.abc import Sequence
 from copy import deepcopy
 
 import torch
@@ -38,29 +39,35 @@ class Sac(nn.Module):
     def update(self, rollout: Rollout, number: int) -> None:
         """`rollout` carries gradients, unless learning is model-free."""
         progress = number / self.settings.updates
-        taken = fresh = self._experience(rollout, progress)
+        pace = min(1, (number + 1) / _WARM_UP_UPDATES) * (1 - progress)
+        taken, estimator = self._experience(rollout, progress), self.actor.estimator
+        guessing = estimator.loss(rollout.evidence, rollout.course.homes.traits) if estimator else 0
         if self.settings.is_model_free:
             self.replay.add(taken.detach())
-            taken = self.replay.sample(_REPLAY_BATCH)
-            fresh = self._act_anew(taken)
-        unrolled = 0 if self.settings.is_model_free else self.settings.steps
-        actor_loss = -self._soft_return(fresh, unrolled).mean()
-        if self.actor.estimator:
-            actor_loss += self.actor.estimator.loss(rollout.evidence, rollout.course.homes.traits)
+            self.update_from_steps(self.replay.sample(_REPLAY_BATCH), pace, guessing)
+            return
+
+        actor_loss = guessing - self._soft_return(taken, self.settings.steps).mean()
         sought = [*self.actor_optimiser.weights, rollout.probes]
-        *actor_gradients, by_probes = torch.autograd.grad(
-            actor_loss, sought, materialize_grads=True
-        )
+        *gradients, by_probes = torch.autograd.grad(actor_loss, sought, materialize_grads=True)
+        slope_loss = self._slope_loss(taken, rollout, -by_probes * self.settings.episodes)
+        critic_loss = _LEVEL_WEIGHT_BESIDE_SLOPE * self._level_loss(taken, taken) + slope_loss
+        self._descend(gradients, critic_loss, taken, pace)
 
-        critic_loss = self._level_loss(taken, fresh)
-        if unrolled:
-            state_worth = -by_probes * self.settings.episodes
-            critic_loss = _LEVEL_WEIGHT_BESIDE_SLOPE * critic_loss + self._slope_loss(
-                taken, rollout, state_worth
-            )
+    def update_from_steps(
+        self, taken: Experience, pace: float = 1.0, other_loss: Tensor | float = 0.0
+    ) -> None:
+        """The model-free update, from single steps of any origin. `pace` scales its size."""
+        fresh = self._act_anew(taken)
+        actor_loss = other_loss - self._soft_return(fresh, 0).mean()
+        weights = self.actor_optimiser.weights
+        gradients = torch.autograd.grad(actor_loss, weights, materialize_grads=True)
+        self._descend(gradients, self._level_loss(taken, fresh), fresh, pace)
+
+    def _descend(
+        self, actor_gradients: Sequence[Tensor], critic_loss: Tensor, fresh: Experience, pace: float
+    ) -> None:
         critic_gradients = torch.autograd.grad(critic_loss, self.critic_optimiser.weights)
-
-        pace = min(1, (number + 1) / _WARM_UP_UPDATES) * (1 - progress)
         self.actor_optimiser.descend(actor_gradients, pace * self.settings.learning_rate)
         self.critic_optimiser.descend(critic_gradients, pace * self.settings.critic_learning_rate)
         self._follow(fresh.log_probability)

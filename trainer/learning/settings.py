@@ -27,6 +27,7 @@ class Settings(Frozen):
     # The price of discomfort rises from the first to the last, and its onset sharpens.
     first_comfort_price: float = Field(2.0, gt=0, le=1000)
     last_comfort_price: float = Field(15.0, gt=0, le=1000)
+    roughness_price: float = Field(0.03, ge=0, le=10)
     practice_weeks: int = Field(512, ge=8, le=4096)
     own_share: float = Field(0.6, ge=0, le=1)
     # Above zero, the actor is for any house: it trains on so many, and learns to tell them apart.

@@ -3,8 +3,8 @@
 import time
 from collections.abc import Iterator
 from copy import deepcopy
+from typing import Self
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -14,42 +14,37 @@ from heatpilot.trainer.evaluation.results import CurvePoint
 from heatpilot.trainer.learning.actor import Actor, under
 from heatpilot.trainer.learning.course import Course
 from heatpilot.trainer.learning.episodes import Episodes
-from heatpilot.trainer.learning.homes import Homes
-from heatpilot.trainer.learning.practice import EPISODE_STEPS, practice_conditions
+from heatpilot.trainer.learning.ground import Ground
+from heatpilot.trainer.learning.practice import EPISODE_STEPS
 from heatpilot.trainer.learning.rollout import roll_out
 from heatpilot.trainer.learning.sac import Sac
 from heatpilot.trainer.learning.settings import Settings
-from heatpilot.trainer.learning.tapes import Tapes
-from heatpilot.trainer.learning.transfer import Transfer, start_learner
-from heatpilot.trainer.learning.validation import Validation
-from heatpilot.trainer.plants.generated_homes import generate_homes
+from heatpilot.trainer.learning.transfer import CONTINUOUS_COMPRESSOR, Gear, Transfer, start_learner
 from heatpilot.trainer.plants.house import House
 
 # An episode may lose its memory, as after a long gap or an actor swap. This is for each step.
 _FORGETTING_CHANCE = 3e-4
 
 
+def start_torch(seed: int) -> None:
+    # The networks are too small for a second thread to help, and one gives the same bits.
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    torch.manual_seed(seed)
+
+
 class Training:
     def __init__(
-        self, house: House, split: Split, settings: Settings, transfer: Transfer | None = None
+        self,
+        ground: Ground,
+        settings: Settings,
+        transfer: Transfer | None = None,
+        gear: Gear = CONTINUOUS_COMPRESSOR,
     ) -> None:
-        # The networks are too small for a second thread to help, and one gives the same bits.
-        torch.set_num_threads(1)
-        torch.set_flush_denormal(True)
-        torch.manual_seed(settings.seed)
-        rng, rows = np.random.default_rng(settings.seed), settings.practice_weeks
+        start_torch(settings.seed)
         self.settings = settings
-        self.conditions = practice_conditions(rng, rows, house, split, settings.own_share)
-        self._tapes = Tapes.of(self.conditions, rows * 2 // 3, rng)
-        if settings.generated_homes:
-            generated = generate_homes(settings.seed, settings.generated_homes)
-            self._homes = Homes.of([home.house for home in generated])
-            self.validation = Validation.of_generated_homes()
-        else:
-            self._homes = Homes.of([house])
-            self.validation = Validation.of_house(house, split.validation)
-
-        self.sac: Sac = start_learner(settings, self._homes.traits, transfer)
+        self._homes, self.conditions, self._tapes, self.validation = ground
+        self.sac: Sac = start_learner(settings, self._homes.traits[:1], transfer, gear)
         self.update, self.seconds = 0, 0.0
         self.curve: list[CurvePoint] = []
         self._episodes = self._new_episodes(latest_start=EPISODE_STEPS - settings.steps)
@@ -60,6 +55,13 @@ class Training:
         self.updates = 0 if transfer and transfer.regime == "zero-shot" else settings.updates
         if self.updates:
             self._validate(self.sac.actor)
+
+    @classmethod
+    def of_house(
+        cls, house: House, split: Split, settings: Settings, transfer: Transfer | None = None
+    ) -> Self:
+        start_torch(settings.seed)
+        return cls(Ground.of_house(house, split, settings), settings, transfer)
 
     @property
     def simulated_steps(self) -> int:
@@ -93,12 +95,12 @@ class Training:
         self.sac.critics.load_state_dict(under("sac.critics.", state))
         if update < self.updates:
             self.sac.load_state_dict(under("sac.", state))
-            self._episodes = Episodes(**under("episodes.", state))
+            self._episodes = self._episodes._replace(**under("episodes.", state))
             torch.set_rng_state(state["random.state"])
 
     def _practise(self) -> None:
         actor, steps = self.sac.actor, self.settings.steps
-        course = Course.ahead(self._homes, self._tapes, self._episodes, steps, explore=True)
+        course = Course.ahead(self._homes, self._tapes, self._episodes, steps, actor.actuators)
         with torch.set_grad_enabled(not self.settings.is_model_free):
             rollout, episodes = roll_out(actor, course, self._episodes)
         self.sac.update(rollout, self.update)

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from heatpilot.trainer.learning.actor import Actor
 from heatpilot.trainer.learning.critics import Critics
+from heatpilot.trainer.learning.levels import Levels
 from heatpilot.trainer.learning.sac import Sac
 from heatpilot.trainer.learning.settings import Settings
 from heatpilot.trainer.plants.house import House
@@ -29,8 +30,18 @@ class Transfer(NamedTuple):
     regime: Regime
 
 
-def start_learner(settings: Settings, traits: Tensor, transfer: Transfer | None) -> Sac:
-    """`traits` has a row for each house that it will train on."""
+class Gear(NamedTuple):
+    """What an actor drives, and in what steps."""
+
+    actuators: int = 1
+    levels: Levels | None = None
+
+
+CONTINUOUS_COMPRESSOR = Gear()
+
+
+def start_learner(settings: Settings, traits: Tensor, transfer: Transfer | None, gear: Gear) -> Sac:
+    """`traits` (1, TRAITS) are those of its house."""
     is_for_any_house = settings.generated_homes > 0
     copies = transfer is not None and transfer.regime != "independent"
     if transfer and copies:
@@ -40,11 +51,12 @@ def start_learner(settings: Settings, traits: Tensor, transfer: Transfer | None)
             actor.estimator = None
     else:
         advisor = deepcopy(transfer.source.actor).requires_grad_(False) if transfer else None
-        actor = Actor(settings.width, settings.depth, is_for_any_house, advisor)
+        actor = Actor(settings.width, settings.depth, is_for_any_house, advisor, gear.actuators)
         actor.usual_traits[:] = 0 if is_for_any_house else traits
     actor.told[:] = 0 if is_for_any_house else traits
+    actor.levels = gear.levels
 
-    critics = Critics()
+    critics = Critics(gear.actuators)
     if settings.is_model_free:
         # Without a model, only noise shows what another action would have done.
         torch.nn.init.constant_(actor.log_std, _MODEL_FREE_LOG_STD)

@@ -24,15 +24,15 @@ _GENERATED_HOMES, _GENERATED_SEED = 48, 2**31 + 1
 class Validation:
     """`conditions` and `mpc` have a row for each week of one house, or for each of many houses."""
 
-    def __init__(self, houses: Sequence[House], conditions: Conditions, mpc: Trajectory) -> None:
+    def __init__(self, homes: Homes, conditions: Conditions, mpc: Trajectory) -> None:
         self.conditions, self.mpc = conditions, mpc
-        self._homes = Homes.of(houses)
+        self._homes = homes
         self._tapes = Tapes.of(conditions, len(conditions.price), np.random.default_rng(0))
 
     @classmethod
     def of_house(cls, house: House, weeks: Sequence[Season]) -> Self:
         conditions = Conditions.of(house, weeks)
-        return cls([house], conditions, run_mpc(house, conditions, QUICK_REPLAN_STEPS))
+        return cls(Homes.of([house]), conditions, run_mpc(house, conditions, QUICK_REPLAN_STEPS))
 
     @classmethod
     def of_generated_homes(cls) -> Self:
@@ -42,7 +42,8 @@ class Validation:
         # Large and small homes count alike.
         bill = np.abs(mpc.price * mpc.electricity_kwh).sum(axis=1, keepdims=True)
         mpc = mpc._replace(price=mpc.price / (bill + 0.1 * np.median(bill)))
-        return cls([h.house for h in homes], stack_rows([one.conditions for one in each]), mpc)
+        conditions = stack_rows([one.conditions for one in each])
+        return cls(Homes.of([home.house for home in homes]), conditions, mpc)
 
     @torch.no_grad()
     def run(self, actor: Actor) -> Trajectory:
@@ -51,7 +52,7 @@ class Validation:
         episodes = Episodes.in_order(self._homes, self._tapes, memory)
         with torch.random.fork_rng():
             steps = self.conditions.steps
-            course = Course.ahead(self._homes, self._tapes, episodes, steps, explore=False)
+            course = Course.ahead(self._homes, self._tapes, episodes, steps, explored_actuators=0)
         run, _ = roll_out(actor, course, episodes)
         return self.mpc._replace(
             indoor_c=run.state[1:, :, 0].T.numpy(),

@@ -10,24 +10,17 @@ from torch import Tensor
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.steps import STEP_H
 from heatpilot.trainer.plants.house import CONSTANT, HEAT, OUTDOOR, SOLAR, Dynamics, House
+from heatpilot.trainer.plants.plant import Drive, Surroundings
 
 _CURVE_GRID_C = np.arange(-60.0, 60.5, 0.5)
 # Below its minimum a pump cycles, so its fixed draw fades out. This is the least such minimum.
 _LEAST_CYCLING_MODULATION = 0.05
 
 
-class Drive(NamedTuple):
-    """All that the weather does to a step, worked out for many steps at once."""
-
-    drift: Tensor  # (..., B, n): the change of state with the pump off
-    full_heat: Tensor  # (..., B, n): what full modulation adds to it
-    full_kwh: Tensor  # (..., B): the electricity that full modulation takes
-
-
 class LinearPlant(NamedTuple):
-    """Each tensor's first axis has one entry for each of B runs, or one for all of them.
+    """A `Plant` for the compressor alone. Houses of lower order are padded.
 
-    States are (B, n). Their first column is the room; houses of lower order are padded.
+    Each tensor's first axis has one entry for each of B runs, or one for all of them.
     """
 
     a: Tensor
@@ -61,7 +54,6 @@ class LinearPlant(NamedTuple):
         return self if len(self.a) == 1 else LinearPlant(*(field[rows] for field in self))
 
     def at_full_load(self, outdoor_c: Tensor) -> tuple[Tensor, Tensor]:
-        """The heat in kW, and the electricity of a step in kWh. All are (..., B)."""
         capacity_kw = _look_up(self.capacity_kw, outdoor_c)
         return capacity_kw, capacity_kw / _look_up(self.cop, outdoor_c) * STEP_H
 
@@ -72,12 +64,19 @@ class LinearPlant(NamedTuple):
         drift = torch.addcmul(drift, self.b[..., SOLAR], solar_w_m2[..., None])
         return Drive(drift, self.b[..., HEAT] * capacity_kw[..., None], full_kwh)
 
-    def step(self, state: Tensor, modulation: Tensor, drift: Tensor, full_heat: Tensor) -> Tensor:
-        """`modulation` is (B, 1); `drift` and `full_heat` are one step of a `Drive`."""
-        forced = torch.addcmul(drift, full_heat, modulation)
+    def meet(self, surroundings: Surroundings) -> Drive:
+        drift, full_heat, full_kwh = self.drive(surroundings.outdoor_c, surroundings.solar_w_m2)
+        drift = torch.addcmul(drift, full_heat, surroundings.unknown_gains[..., None])
+        return Drive(drift, full_heat * surroundings.power[:, None], full_kwh)
+
+    def step(self, state: Tensor, command: Tensor, drift: Tensor, full_heat: Tensor) -> Tensor:
+        forced = torch.addcmul(drift, full_heat, command)
         if len(self.a) == 1:
             return torch.addmm(forced, state, self.a[0].T)
         return torch.baddbmm(forced[..., None], self.a, state[..., None]).squeeze(-1)
+
+    def metered_kwh(self, states: Tensor, commands: Tensor, full_kwh: Tensor) -> Tensor:
+        return self.electricity_kwh(commands[..., 0], full_kwh)
 
     def electricity_kwh(self, modulation: Tensor, full_kwh: Tensor) -> Tensor:
         """Both are (..., B)."""
@@ -86,7 +85,6 @@ class LinearPlant(NamedTuple):
         return full_kwh * torch.lerp(compressor, running, self.part_load_loss)
 
     def steady_state(self, indoor_c: Tensor, outdoor_c: Tensor) -> Tensor:
-        """The state in which constant heat, without sun, holds the room there. Both (..., B)."""
         unheated = self.settled[..., OUTDOOR] * outdoor_c[..., None] + self.settled[..., CONSTANT]
         heat_kw = (indoor_c - unheated[..., 0]) / self.settled[:, 0, HEAT]
         return unheated + self.settled[..., HEAT] * heat_kw[..., None]

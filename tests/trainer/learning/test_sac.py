@@ -11,7 +11,7 @@ from tests.support.training import short_split, spot_house, tiny
 
 def test_the_default_mode_learns_to_keep_the_band_cheaply():
     settings = tiny(updates=150, episodes=48, steps=48, practice_weeks=48, width=32)
-    training = Training(spot_house(), short_split(7), settings)
+    training = Training.of_house(spot_house(), short_split(7), settings)
     list(training.run())
     untrained, trained = training.curve[0], training.curve[-1]
     assert untrained.score > 100
@@ -21,7 +21,7 @@ def test_the_default_mode_learns_to_keep_the_band_cheaply():
 
 def test_the_model_free_mode_learns_without_a_gradient_through_the_plant():
     settings = tiny(mode="model-free", updates=500, episodes=64, steps=2, practice_weeks=48)
-    training = Training(spot_house(), short_split(7), settings)
+    training = Training.of_house(spot_house(), short_split(7), settings)
     list(training.run())
     assert training.curve[-1].score < training.curve[0].score / 3
 
@@ -48,9 +48,10 @@ def test_replay_keeps_each_step_with_its_own_successor_when_it_wraps():
 
 
 def test_the_squashed_density_integrates_to_one():
-    noise, log_std, unit = torch.linspace(-6, 6, 20_000).double(), torch.tensor(-0.5), 0.3
+    noise = torch.linspace(-6, 6, 20_000).double()
+    log_std, unit = torch.tensor(-0.5), 0.3
     sample = 0.4 + noise * log_std.exp()
-    density = log_probability(sample, noise, log_std, unit).exp()
+    density = log_probability(sample[:, None], noise[:, None], log_std, unit).exp()[:, 0]
     assert torch.trapezoid(density, squash(sample, unit) / unit) == pytest.approx(1, abs=1e-3)
 
 

@@ -20,7 +20,7 @@ from tests.support.training import short_split, spot_house, tiny
 
 def transferred(regime, **settings):
     transfer = Transfer(choose_source(None), regime)
-    training = Training(spot_house(), short_split(), tiny(**settings), transfer)
+    training = Training.of_house(spot_house(), short_split(), tiny(**settings), transfer)
     list(training.run())
     return training
 
