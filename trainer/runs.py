@@ -112,7 +112,8 @@ def _claim(out: Path, may_hold_run: bool) -> Iterator[None]:
 def _checkpoint_to_resume(job: Job, out: Path) -> Checkpoint:
     saved = Checkpoint.load(out)
     began = saved.record
-    changed = [name for name, value in job.settings if getattr(began.settings, name) != value]
+    settings = job.settings.model_copy(update={"device": began.settings.device})
+    changed = [name for name, value in settings if getattr(began.settings, name) != value]
     if began.regime != (job.transfer and job.transfer.regime):
         changed = ["command or regime"]
     elif began.fingerprint != job.fingerprint():

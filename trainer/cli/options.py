@@ -31,5 +31,9 @@ Seed = Annotated[
     int | None,
     Option(min=0, max=2**31, help="The same seed gives the same actor.", show_default="0"),
 ]
+Device = Annotated[
+    str | None,
+    Option(metavar="cpu|cuda", help="Where the networks train.", show_default="cpu"),
+]
 Resume = Annotated[bool, Option("--resume", help="Go on from the run's last checkpoint.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace a run that is already there.")]

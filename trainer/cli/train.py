@@ -3,6 +3,7 @@
 from heatpilot.trainer.cli.options import (
     Building,
     Config,
+    Device,
     Out,
     Overwrite,
     Prices,
@@ -19,6 +20,7 @@ def train(
     prices: Prices = None,
     config: Config = None,
     seed: Seed = None,
+    device: Device = None,
     resume: Resume = False,
     overwrite: Overwrite = False,
 ) -> None:
@@ -30,6 +32,6 @@ def train(
     from heatpilot.trainer.learning.settings import read_settings
     from heatpilot.trainer.runs import Job
 
-    settings = read_settings(config, seed)
+    settings = read_settings(config, seed, device=device)
     job = Job(*read_inputs(building, weather, prices), settings)
     print_outcome(run_with_progress(job, out, resume=resume, overwrite=overwrite), out)

@@ -5,7 +5,16 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from heatpilot.trainer.cli.options import Config, Out, Overwrite, Prices, Resume, Seed, Weather
+from heatpilot.trainer.cli.options import (
+    Config,
+    Device,
+    Out,
+    Overwrite,
+    Prices,
+    Resume,
+    Seed,
+    Weather,
+)
 
 
 def transfer(
@@ -30,6 +39,7 @@ def transfer(
     prices: Prices = None,
     config: Config = None,
     seed: Seed = None,
+    device: Device = None,
     resume: Resume = False,
     overwrite: Overwrite = False,
 ) -> None:
@@ -44,7 +54,8 @@ def transfer(
     from heatpilot.trainer.runs import Job
 
     # An independent learner starts from random weights, and needs the whole course.
-    settings = read_settings(config, seed, {} if regime == "independent" else FINE_TUNING)
+    preset = {} if regime == "independent" else FINE_TUNING
+    settings = read_settings(config, seed, preset, device=device)
     house, split = read_inputs(building, weather, prices)
     chosen = choose_source(source)
     note(describe_choice(chosen, house))

@@ -1,9 +1,10 @@
 """How an actor is trained. One set of defaults serves every house."""
 
+import re
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from heatpilot.shared.validation import Frozen, read_toml, validate
 
@@ -32,6 +33,14 @@ class Settings(Frozen):
     own_share: float = Field(0.6, ge=0, le=1)
     # Above zero, the actor is for any house: it trains on so many, and learns to tell them apart.
     generated_homes: int = Field(0, ge=0, le=20_000)
+    device: str = "cpu"
+
+    @field_validator("device")
+    @classmethod
+    def _require_known_device(cls, given: str) -> str:
+        if not re.fullmatch(r"cpu|cuda(:(0|[1-9][0-9]?))?", name := given.strip().lower()):
+            raise ValueError("use cpu, cuda, or one of several cards such as cuda:1")
+        return name
 
     @model_validator(mode="after")
     def _require_room(self) -> Self:
@@ -77,6 +86,12 @@ def choose_settings(given: dict[str, Any], source: object, *presets: dict[str, A
     return validate(Settings, chosen, source)
 
 
-def read_settings(config: Path | None, seed: int | None, *presets: dict[str, Any]) -> Settings:
+def read_settings(
+    config: Path | None, seed: int | None, *presets: dict[str, Any], device: str | None = None
+) -> Settings:
+    """The options outrank the file."""
     given = (read_toml(config) if config else {}) | ({} if seed is None else {"seed": seed})
-    return choose_settings(given, config, *presets)
+    settings = choose_settings(given, config, *presets)
+    if device is None:
+        return settings
+    return validate(Settings, settings.model_dump() | {"device": device}, "--device")
