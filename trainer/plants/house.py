@@ -80,6 +80,8 @@ class House(Frozen):
     tariff: Tariff = Tariff()
     schedule: Schedule = DEFAULT_SCHEDULE
     timezone: TimezoneName | None = None
+    # What else the house might be. An exact house stores none, so its fingerprint stays the same.
+    other_dynamics: tuple[Dynamics, ...] = Field((), exclude_if=lambda others: not others)
 
     def holding_modulation(self, indoor_c: Floats | float, outdoor_c: Floats) -> Floats:
         """What keeps the room at `indoor_c` for good, without sun. Above 1, the pump cannot."""

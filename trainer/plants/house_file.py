@@ -13,6 +13,7 @@ from heatpilot.shared.validation import Frozen, UserError, explain, read_text, r
 from heatpilot.trainer.plants.heat_pump import IDEAL_HEATER, IDEAL_HEATER_KW, HeatPump
 from heatpilot.trainer.plants.house import CONSTANT, HEAT, SOLAR, Dynamics, House
 from heatpilot.trainer.plants.rc_network import Building, Network
+from heatpilot.trainer.plants.uncertainty import MAX_UNCERTAIN_NODES, Uncertainty
 
 FORMAT = 1
 EXAMPLE_HOUSE = Path(__file__).with_name("example_house.toml")
@@ -57,21 +58,26 @@ class _HouseFile(Frozen):
         )
 
 
-class _OwnersFile(_HouseFile):
+class OwnersFile(_HouseFile):
     building: Building | None = None
     network: Network | None = None
     heat_pump: HeatPump
+    uncertainty: Uncertainty | None = None
 
     @model_validator(mode="after")
     def _require_one_description(self) -> Self:
         if (self.building is None) == (self.network is None):
             raise ValueError("describe the house under either [building] or [network]")
+        if self.uncertainty and self.network and len(self.network.nodes) > MAX_UNCERTAIN_NODES:
+            raise ValueError(f"[uncertainty] is for networks of up to {MAX_UNCERTAIN_NODES} nodes")
         return self
 
     def house(self, default_name: str) -> House:
         network = self.building.network() if self.building else self.network
         assert network is not None
-        return self._house_with(network.discretise(), self.heat_pump, default_name)
+        house = self._house_with(network.discretise(), self.heat_pump, default_name)
+        others = self.uncertainty.vary(network) if self.uncertainty else []
+        return house.model_copy(update={"other_dynamics": tuple(map(Network.discretise, others))})
 
 
 class _StateSpaceFile(_HouseFile):
@@ -107,7 +113,7 @@ def read_house(path: Path) -> House:
         if path.suffix.lower() == ".json":
             house = _StateSpaceFile.model_validate(_read_json(path)).house(path.stem)
         else:
-            house = _OwnersFile.model_validate(read_toml(path)).house(path.stem)
+            house = OwnersFile.model_validate(read_toml(path)).house(path.stem)
     except ValidationError as error:
         raise UserError(f"{path}: {explain(error)}") from None
     _require_plausible_units(house, path)

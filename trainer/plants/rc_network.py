@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 from scipy.linalg import expm
 
+from heatpilot.shared.arrays import Floats
 from heatpilot.shared.steps import STEP_H
 from heatpilot.shared.validation import Frozen
 from heatpilot.trainer.plants.house import MAX_STATES, OUTDOOR, Dynamics
@@ -53,8 +54,12 @@ class Network(Frozen):
             raise ValueError("the nodes' heat_share must add up to 1")
         return self
 
-    def discretise(self) -> Dynamics:
-        """Exact for inputs that are held over the step."""
+    @property
+    def capacities_kwh_per_k(self) -> Floats:
+        return np.array([node.capacity_kwh_per_k for node in self.nodes])
+
+    def flows_kw(self) -> Floats:
+        """(nodes, nodes + 4): the heat into each node, for one unit of each node and input."""
         order = len(self.nodes)
         index = {node.name: row for row, node in enumerate(self.nodes)} | {OUTSIDE: order + OUTDOOR}
         flows_kw = np.zeros((order + 4, order + 4))
@@ -62,11 +67,17 @@ class Network(Frozen):
             solar, internal = node.solar_aperture_m2 / 1000, node.internal_gains_w / 1000
             flows_kw[row, order:] = node.heat_share, 0, solar, internal
         for link in self.links:
-            ends = [index[name] for name in link.between]
-            flows_kw[np.ix_(ends, ends)] += np.array([[-1, 1], [1, -1]]) * link.w_per_k / 1000
-        flows_kw[order:] = 0
-        flows_kw[:order] /= [[node.capacity_kwh_per_k] for node in self.nodes]
-        step = expm(flows_kw * STEP_H)[:order]
+            one, other = (index[name] for name in link.between)
+            for row, column in (one, other), (other, one):
+                flows_kw[row, row] -= link.w_per_k / 1000
+                flows_kw[row, column] += link.w_per_k / 1000
+        return flows_kw[:order]
+
+    def discretise(self) -> Dynamics:
+        """Exact for inputs that are held over the step."""
+        order = len(self.nodes)
+        rates = np.pad(self.flows_kw() / self.capacities_kwh_per_k[:, None], ((0, 4), (0, 0)))
+        step = expm(rates * STEP_H)[:order]
         a, b, c = step[:, :order], step[:, order:], np.eye(order)[0]
         return Dynamics(a=a.tolist(), b=b.tolist(), c=c.tolist())
 
