@@ -29,6 +29,29 @@ _TOLERANCE = 1e-3
 _CHECKED_STEPS, _CHECKED_BATCH = 6, 16
 
 
+def moment_of(
+    indoor_c: Tensor,
+    applied: Tensor,
+    outdoor_c: Tensor,
+    solar_w_m2: Tensor,
+    price: Tensor,
+    lower_c: Tensor,
+    upper_c: Tensor,
+    known_slots: Tensor,
+    hour_of_week: Tensor,
+) -> Moment:
+    """From the tensors of an `Observation`."""
+    price_slots, outdoor_slots, solar_slots = (known_slots[:, k : k + 1] for k in range(3))
+    hour = hour_of_week[:, None]
+    features = [
+        price_features(price, price_slots, hour),
+        weather_features(outdoor_c, solar_w_m2, outdoor_slots, solar_slots, hour),
+        band_features(lower_c, upper_c),
+    ]
+    band_c = torch.cat([lower_c[:, :1], upper_c[:, :1]], dim=1)
+    return Moment(torch.cat(features, dim=1), indoor_c[:, None], applied[:, :1], band_c)
+
+
 class ActorGraph(nn.Module):
     """The actor with its features, taking and giving the tensors of the file."""
 
@@ -36,28 +59,8 @@ class ActorGraph(nn.Module):
         super().__init__()
         self.actor, self._layout = actor, actor.empty_memory(1)
 
-    def forward(
-        self,
-        indoor_c: Tensor,
-        applied: Tensor,
-        outdoor_c: Tensor,
-        solar_w_m2: Tensor,
-        price: Tensor,
-        lower_c: Tensor,
-        upper_c: Tensor,
-        known_slots: Tensor,
-        hour_of_week: Tensor,
-        memory: Tensor,
-    ) -> tuple[Tensor, Tensor]:
-        price_slots, outdoor_slots, solar_slots = (known_slots[:, k : k + 1] for k in range(3))
-        hour = hour_of_week[:, None]
-        features = [
-            price_features(price, price_slots, hour),
-            weather_features(outdoor_c, solar_w_m2, outdoor_slots, solar_slots, hour),
-            band_features(lower_c, upper_c),
-        ]
-        band_c = torch.cat([lower_c[:, :1], upper_c[:, :1]], dim=1)
-        now = Moment(torch.cat(features, dim=1), indoor_c[:, None], applied[:, :1], band_c)
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
+        now, memory = moment_of(*inputs[:-1]), inputs[-1]
         _, mean, unit, remembered = self.actor.decide_alone(now, self._layout.unpack(memory))
         modulation, remembered = self.actor.send(mean, unit, now.applied, remembered)
         return modulation, remembered.pack()
@@ -72,7 +75,10 @@ def export_actor(actor: Actor, info: ActorInfo) -> bytes:
         # The tracing exporter is many times quicker, and keeps the names that transfer reads.
         torch.onnx.export(
             graph,
-            (*_tensors(_random_observation(rng, 2, actor.actuators)), actor.empty_memory(2).pack()),
+            (
+                *tensors_of(_random_observation(rng, 2, actor.actuators)),
+                actor.empty_memory(2).pack(),
+            ),
             written,  # type: ignore[arg-type]
             input_names=INPUT_NAMES,
             output_names=OUTPUT_NAMES,
@@ -93,7 +99,7 @@ def export_actor(actor: Actor, info: ActorInfo) -> bytes:
     memory = file.empty_memory(_CHECKED_BATCH)
     for _ in range(_CHECKED_STEPS):
         seen = _random_observation(rng, _CHECKED_BATCH, actor.actuators)
-        expected = graph(*_tensors(seen), torch.from_numpy(memory))
+        expected = graph(*tensors_of(seen), torch.from_numpy(memory))
         modulation, memory = file.act(seen, memory)
         for exported, in_torch in zip((modulation, memory), expected, strict=True):
             np.testing.assert_allclose(exported, in_torch, _TOLERANCE, _TOLERANCE, equal_nan=False)
@@ -132,5 +138,5 @@ def _random_observation(rng: np.random.Generator, batch: int, actuators: int) ->
     )
 
 
-def _tensors(seen: Observation) -> list[Tensor]:
+def tensors_of(seen: Observation) -> list[Tensor]:
     return [torch.tensor(values, dtype=torch.float32) for values in seen]
