@@ -1,0 +1,44 @@
+"""Opens the test case, as the twin or on a BOPTEST server."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Protocol
+
+from heatpilot.shared.arrays import Floats
+from heatpilot.shared.validation import UserError
+from heatpilot.trainer.plants.black_box import BlackBox
+from heatpilot.trainer.plants.boptest.boundary import generated_boundary, read_boundary
+from heatpilot.trainer.plants.boptest.facts import SCHEDULE, PeriodName, TariffName, Totals
+from heatpilot.trainer.plants.boptest.twin import Twin
+
+__all__ = ["SCHEDULE", "TWIN", "Case", "open_case"]
+
+TWIN = "twin"
+
+
+class Case(BlackBox, Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def test_days(self) -> tuple[range, ...]:
+        """The days of the year that are scored, and so must not be learned from."""
+
+    def begin_period(self, period: PeriodName) -> None: ...
+
+    def advance(self, command: Floats | None) -> float:
+        """As a black box's. None leaves the step to the built-in PI."""
+
+    def totals(self) -> Totals:
+        """Since the last beginning."""
+
+
+@contextmanager
+def open_case(
+    target: str, boundary: Path | None = None, tariff: TariffName = "highly_dynamic"
+) -> Iterator[Case]:
+    """`target` is "twin" or a server's URL."""
+    if target.strip().lower() != TWIN:
+        raise UserError(f"--boptest {target!r}: give twin")
+    yield Twin(read_boundary(boundary, tariff) if boundary else generated_boundary(tariff))
