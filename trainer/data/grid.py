@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.steps import STEP_S
@@ -20,7 +21,7 @@ class Grid:
         starts_s = starts.as_unit("s").to_numpy(dtype="datetime64[s]").astype(float)
         self._order = np.argsort(starts_s, kind="stable")
         starts_s = starts_s[self._order]
-        _require_complete(table, table.cells.index[self._order], np.diff(starts_s))
+        _require_complete(table, table.lines[self._order], np.diff(starts_s))
         self._edges_s = np.append(starts_s, 2 * starts_s[-1] - starts_s[-2])
         first, last = np.ceil(starts_s[0] / STEP_S), self._edges_s[-1] // STEP_S
         if not 0 < (last - first) * STEP_S <= MAX_YEARS * 366 * 24 * _HOUR_S:
@@ -40,7 +41,7 @@ class Grid:
         return np.asarray(np.interp(self._steps_s[:-1] + STEP_S / 2, taken_s, values[self._order]))
 
 
-def _require_complete(table: Table, lines: "pd.Index[int]", intervals_s: Floats) -> None:
+def _require_complete(table: Table, lines: NDArray[np.int64], intervals_s: Floats) -> None:
     if len(intervals_s) == 0:
         raise UserError(f"{table.path}: too short, with fewer than two rows; give several weeks")
     if (repeats := np.flatnonzero(intervals_s == 0)).size:

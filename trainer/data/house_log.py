@@ -1,13 +1,18 @@
 """A house's recorded history on the quarter-hour grid."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from heatpilot.shared.arrays import Floats
+from heatpilot.shared.steps import STEP_S, STEPS_PER_DAY
+from heatpilot.shared.validation import UserError
+
+MAX_LOG_YEARS = 10
 
 
 @dataclass(frozen=True)
@@ -28,3 +33,18 @@ class HouseLog:
     electric_kw: Floats | None
     is_diverted: NDArray[np.bool_]  # defrosting or making hot water, so the heat is not the room's
     understood: tuple[str, ...] = ()  # how the file was read, in sentences for the user
+
+
+def log_steps(path: Path, first_s: float, last_s: float) -> tuple[datetime, Floats]:
+    """The start and the edges of the steps that cover a log."""
+    first, last = int(first_s // STEP_S), int(np.ceil(last_s / STEP_S))
+    if last - first > MAX_LOG_YEARS * 366 * STEPS_PER_DAY:
+        since, until = (
+            np.datetime64(int(s), "s").astype("datetime64[D]") for s in (first_s, last_s)
+        )
+        raise UserError(
+            f"{path}: runs from {since} to {until}, more than {MAX_LOG_YEARS} years; "
+            "remove the rows whose dates are wrong"
+        )
+    edges_s = np.arange(first, max(last, first + 1) + 1) * float(STEP_S)
+    return datetime.fromtimestamp(edges_s[0], UTC), edges_s

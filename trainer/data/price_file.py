@@ -8,7 +8,7 @@ import pandas as pd
 
 from heatpilot.trainer.data.grid import Grid
 from heatpilot.trainer.data.local_time import NEARBY, wall_clock, winter_offset
-from heatpilot.trainer.data.table import read_table, words_of
+from heatpilot.trainer.data.table import SERIES_LIMITS, lines_of, read_table, words_of
 from heatpilot.trainer.data.timestamps import read_stamps
 
 _KWH_PER_UNIT = {"kwh": 1, "mwh": 1000}
@@ -35,7 +35,7 @@ class Prices:
 
 def read_prices(path: Path, timezone: str) -> Prices:
     """`timezone` is the house's. The market shares it, unless the file shows otherwise."""
-    table = read_table(path)
+    table = read_table(path, lines_of(path, SERIES_LIMITS), SERIES_LIMITS)
     words = [words_of(_PER.sub(" ", name)) for name in table.header]
     priced = [
         column

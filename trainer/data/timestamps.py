@@ -1,34 +1,53 @@
 """The instants that a table's rows stand for."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from datetime import timedelta
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.local_time import winter_offset
-from heatpilot.trainer.data.table import TIME_WORDS, Table, words_of
+from heatpilot.trainer.data.log_choices import DateOrder
+from heatpilot.trainer.data.table import TIME_WORDS, Table, Texts, is_like_a_date, words_of
 
-_STAMP = re.compile(
-    r"^(?P<date>.*?)(?:[T\s,]+(?P<clock>[0-9]{1,2}:[0-9:.]+\s*(?:[AP]M)?))?"
-    r"(?:\s*(?P<offset>Z|(?:UTC|GMT)(?:[+-][0-9:]+)?|CES?T|(?(clock)[+-][0-9:]+|(?!))))?$",
-    re.IGNORECASE,
+# What follows the date. Of a span, "10:00 - 11:00", only the start counts.
+_AFTER_DATE = re.compile(
+    r"(?:[T\s,]+([0-9]{1,2}:[0-9]+(?::[0-9]+)?)(?:[.,][0-9]+)?\s*([AP]M)?\s*"
+    r"\(?(Z|(?:UTC|GMT)?[+-][0-9:]+|UTC|GMT|[CM]ES?[TZ])?\)?(?:\s+-\s.*)?"
+    r"|\s*(Z|(?:UTC|GMT)(?:[+-][0-9:]+)?|CES?T)?)$"
 )
 _CLOCK = re.compile(r"([01]?[0-9]|2[0-4]):([0-5][0-9])(?::([0-5][0-9])(?:\.[0-9]+)?)?\s*([AP]M)?")
 _OFFSET = re.compile(r"(?:UTC|GMT|Z)?(?:([+-])(0?[0-9]|1[0-4]):?([0-5][0-9])?)?")
-_NAMED_OFFSETS = {"CET": "+1", "CEST": "+2"}
-_DATE_FORMATS = (
-    *("%Y %m %d", "%Y%m%d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y"),
-    *("%d %b %Y", "%d %b %y", "%d %B %Y", "%b %d %Y", "%B %d %Y"),
-)
+_EPOCH = re.compile(r"[0-9]{10}([0-9]{3}){0,3}(\.[0-9]*)?")
+_NAMED_OFFSETS = {"CET": "+1", "CEST": "+2", "MEZ": "+1", "MESZ": "+2"}
+_DATE_FORMATS: dict[DateOrder, tuple[str, ...]] = {
+    "ymd": ("%Y %m %d", "%Y%m%d"),
+    "dmy": ("%d %m %Y", "%d %m %y"),
+    "mdy": ("%m %d %Y", "%m %d %y"),
+}
+_NAMED_MONTH_FORMATS = ("%d %b %Y", "%d %b %y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _OFFSET_IN_HEADER = re.compile(r"(UTC|GMT)([+-][0-9:]+)?")
-_CENTRAL_EUROPEAN = {"cet", "cest", "mez", "mesz"}
-_NOT_A_START = {"end", "ending", "to", "bis", "zone", "offset"}
+_ZONE_OF_WORD = dict.fromkeys(("cet", "cest", "mez", "mesz"), "Europe/Berlin")
+_ZONE_OF_WORD |= {"eet": "Europe/Helsinki", "wet": "Europe/Lisbon"}
+_NOT_A_START = {"end", "ending", "to", "bis", "zone", "offset", "run", "update"}
 _LOCAL = {"local", "lokal", "ortszeit"}
 _ISO_CURE = "write times like 2025-01-31T18:00+01:00"
+
+
+class WallTimes(NamedTuple):
+    """Times as they are written, one for each row, in the file's order."""
+
+    column: int
+    wall: pd.DatetimeIndex
+    offset: pd.TimedeltaIndex | None  # from UTC, where the file states it
+    zone: str | None  # where the header names one
+    is_called_local: bool
 
 
 class Stamps(NamedTuple):
@@ -37,63 +56,118 @@ class Stamps(NamedTuple):
     assumptions: tuple[str, ...] = ()
 
 
+class _Part(NamedTuple):
+    """A year of rows has few different dates, times of day and offsets. Each is read once."""
+
+    codes: NDArray[np.int32]
+    texts: list[str]
+
+    def read(self, seconds_in: Callable[[str], float]) -> pd.TimedeltaIndex:
+        return pd.to_timedelta([seconds_in(text) for text in self.texts], unit="s")[self.codes]
+
+
 def read_stamps(table: Table, timezone: str) -> Stamps:
     """`timezone` is the clock of times that the header calls local, or that change as it does."""
-    column, heading, texts = _stamp_texts(table)
-    parts = texts.str.upper().str.extract(_STAMP).fillna("")
-    clock = _read_each(parts["clock"], _clock_s)
-    table.refuse(clock.isna(), column, f"which has no valid time of day; {_ISO_CURE}")
-    wall = _read_dates(table, column, parts["date"]) + clock
-
-    in_header = _OFFSET_IN_HEADER.search(
-        heading.upper().replace(" ", "").replace("\N{MINUS SIGN}", "-")
-    )
-    offset_texts = parts["offset"].replace("", in_header[0] if in_header else "")
-    if (offset_texts == "").all():
-        words = words_of(heading)
-        stamps = _localise(
-            table, column, wall, "Europe/Berlin" if words & _CENTRAL_EUROPEAN else timezone
+    times = read_wall_times(table)
+    if times.offset is not None:
+        is_utc = (times.offset == timedelta()).all()
+        utc = (times.wall - times.offset).tz_localize("UTC")
+        return Stamps(utc, None if is_utc else times.offset)
+    stamps = _localise(table, times.column, times.wall, times.zone or timezone)
+    follows_clock_changes = (times.wall - stamps.utc.tz_localize(None)).nunique() > 1
+    if not (follows_clock_changes or times.zone or times.is_called_local):
+        raise UserError(
+            f"{table.path}: the times under {table.header[times.column]!r} could be UTC or local; "
+            "name the column time_utc, time_utc+1 or time_local"
         )
-        follows_clock_changes = (wall - stamps.utc.tz_localize(None)).nunique() > 1
-        if not (follows_clock_changes or words & (_LOCAL | _CENTRAL_EUROPEAN)):
-            raise UserError(
-                f"{table.path}: the times under {table.header[column]!r} could be UTC or local; "
-                "name the column time_utc, time_utc+1 or time_local"
-            )
-        return stamps
-    offset = _read_each(offset_texts, _offset_s)
+    return stamps
+
+
+def read_wall_times(
+    table: Table,
+    column: int | None = None,
+    date_order: DateOrder | None = None,
+    order_cure: str = _ISO_CURE,
+) -> WallTimes:
+    if not len(table):
+        raise UserError(f"{table.path}: has no rows of values")
+    column, heading, texts = _stamp_texts(table, column)
+    if _EPOCH.fullmatch(texts[0]):
+        return _read_epochs(table, column)
+    dates, clocks, offsets = _parts_of(texts)
+    clock = clocks.read(_clock_s)
+    table.refuse(clock.isna(), column, f"which has no valid time of day; {_ISO_CURE}")
+    wall = _read_dates(table, column, dates, date_order, order_cure) + clock
+
+    words = words_of(heading)
+    zone = next((zone for word, zone in _ZONE_OF_WORD.items() if word in words), None)
+    squeezed = heading.upper().replace(" ", "").replace("\N{MINUS SIGN}", "-")
+    in_header = stated[0] if (stated := _OFFSET_IN_HEADER.search(squeezed)) else ""
+    # ENTSO-E marks only the rows around a clock change, and its header names the zone.
+    if not (in_header or any(offsets.texts)) or (zone and not all(offsets.texts)):
+        return WallTimes(column, wall, None, zone, bool(words & _LOCAL))
+    offset = offsets.read(lambda text: _offset_s(text or in_header))
     table.refuse(offset.isna(), column, f"which lacks a valid offset from UTC; {_ISO_CURE}")
-    is_utc = (offset == timedelta()).all()
-    return Stamps((wall - offset).tz_localize("UTC"), None if is_utc else offset)
+    return WallTimes(column, wall, offset, zone, False)
 
 
-def _stamp_texts(table: Table) -> tuple[int, str, "pd.Series[str]"]:
-    """The column of start times, its heading and its texts. Times of day apart are joined in."""
-    words = [words_of(name) for name in table.header]
-    columns = [
+def time_columns(table: Table) -> list[int]:
+    """Those that are named for a start, or else those that hold dates."""
+    first_cells = [str(cells[0]) for cells in table.columns]
+    named = [
         column
-        for column, named in enumerate(words)
-        if named & (TIME_WORDS | {"uhrzeit"}) and not named & _NOT_A_START
+        for column, words in enumerate(map(words_of, table.header))
+        if words & (TIME_WORDS | {"uhrzeit", "anfang"})
+        and not words & _NOT_A_START
+        and not re.fullmatch(r"[0-9]{1,4}([.,][0-9]+)?|[^0-9]+", first_cells[column])
     ]
-    clocks = [c for c in columns if _CLOCK.fullmatch(table.cells[c].iloc[0].upper())]
+    return named or [column for column, text in enumerate(first_cells) if is_like_a_date(text)]
+
+
+def _stamp_texts(table: Table, chosen: int | None) -> tuple[int, str, Texts]:
+    """The column of start times, its heading and its texts. Times of day apart are joined in."""
+    columns = time_columns(table)
+    clocks = [c for c in columns if _CLOCK.fullmatch(table.columns[c][0].upper())]
     dates = [column for column in columns if column not in clocks]
-    in_utc = [column for column in dates if "utc" in words[column]]
+    if chosen is not None and chosen not in clocks:
+        dates = [chosen]
+    in_utc = [column for column in dates if "utc" in words_of(table.header[column])]
     column = table.only(in_utc or dates, "the time at which a row starts", "time_utc")
     heading, texts = table.header[column], table.texts(column)
-    if clocks and ":" not in texts.iloc[0]:
-        clock = table.only(clocks, "the time of day", "time")
+    if clocks and ":" not in texts[0] and not _EPOCH.fullmatch(texts[0]):
+        clock = chosen if chosen in clocks else table.only(clocks, "the time of day", "time")
+        assert clock is not None
         heading, texts = f"{heading}, {table.header[clock]}", texts + " " + table.texts(clock)
     return column, heading, texts
 
 
-def _read_each(texts: "pd.Series[str]", seconds_in: Callable[[str], float]) -> pd.TimedeltaIndex:
-    codes, distinct = pd.factorize(texts)
-    return pd.to_timedelta([seconds_in(text) for text in distinct], unit="s")[codes]
+def _read_epochs(table: Table, column: int) -> WallTimes:
+    counts = table.numbers(column)
+    seconds = counts / 1000 ** np.floor(np.log10(counts[0] / 1e8) / 3)
+    problem = "which is not a count of seconds since 1970 like the others; correct it"
+    table.refuse((seconds < 1e9) | (seconds > 4e9), column, problem)
+    wall = pd.to_datetime(seconds.astype(np.int64), unit="s")
+    return WallTimes(column, wall, wall - wall, None, False)
+
+
+def _parts_of(texts: Texts) -> list[_Part]:
+    """The dates, the times of day and the offsets."""
+    dates, clocks, offsets = known = [defaultdict[str, int](count().__next__) for _ in range(3)]
+
+    def codes_of(text: str) -> tuple[int, int, int]:
+        text = text.upper()
+        rest = _AFTER_DATE.search(text, min(len(text), 6))
+        assert rest
+        clock, half, offset, lone_offset = rest.groups("")
+        return dates[text[: rest.start()]], clocks[clock + half], offsets[offset + lone_offset]
+
+    codes = np.fromiter(map(codes_of, texts), dtype=(np.int32, 3), count=len(texts))
+    return [_Part(column, list(part)) for column, part in zip(codes.T, known, strict=True)]
 
 
 def _clock_s(text: str) -> float:
     # Spreadsheets leave the time out at midnight.
-    if not (clock := _CLOCK.fullmatch(text.strip() or "0:00")):
+    if not (clock := _CLOCK.fullmatch(text or "0:00")):
         return np.nan
     hour = int(clock[1]) % 12 + 12 * (clock[4] == "PM") if clock[4] else int(clock[1])
     return 3600 * hour + 60 * int(clock[2]) + int(clock[3] or 0)
@@ -105,19 +179,24 @@ def _offset_s(text: str) -> float:
     return (-1 if offset[1] == "-" else 1) * (3600 * int(offset[2] or 0) + 60 * int(offset[3] or 0))
 
 
-def _read_dates(table: Table, column: int, texts: "pd.Series[str]") -> pd.DatetimeIndex:
+def _read_dates(
+    table: Table, column: int, dates: _Part, order: DateOrder | None, order_cure: str
+) -> pd.DatetimeIndex:
     """One format must fit every row, and no other may fit them differently."""
-    codes, distinct = pd.factorize(texts)
-    spaced = distinct.str.replace(r"[-./,\s]+", " ", regex=True).str.strip()
-    readings = [pd.to_datetime(spaced, format=form, errors="coerce") for form in _DATE_FORMATS]
-    best, *others = sorted(readings, key=lambda dates: np.count_nonzero(dates.isna()))
+    spaced = pd.Index([re.sub(r"[-./,\s]+", " ", text).strip() for text in dates.texts])
+    orders = dict.fromkeys(("ymd", order)) if order else _DATE_FORMATS
+    formats = [*(form for one in orders for form in _DATE_FORMATS[one]), *_NAMED_MONTH_FORMATS]
+    formats += ["%y %m %d"] if order == "ymd" else []
+    readings = [pd.to_datetime(spaced, format=form, errors="coerce") for form in formats]
+    best, *others = sorted(readings, key=lambda days: np.count_nonzero(days.isna()))
     is_valid = (best.year >= 1900) & (best.year <= 2100)
-    table.refuse(~is_valid[codes], column, f"which is not a date like the others; {_ISO_CURE}")
+    problem = f"which is not a date like the others; {_ISO_CURE}"
+    table.refuse(~is_valid[dates.codes], column, problem)
     for other in others:
         if other.notna().all():
-            problem = f"whose day and month could be either way round; {_ISO_CURE}"
-            table.refuse((other != best)[codes], column, problem)
-    return best[codes]
+            problem = f"whose day and month could be either way round; {order_cure}"
+            table.refuse((other != best)[dates.codes], column, problem)
+    return best[dates.codes]
 
 
 def _localise(table: Table, column: int, wall: pd.DatetimeIndex, timezone: str) -> Stamps:

@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from heatpilot.shared.arrays import Floats
-from heatpilot.shared.validation import UserError, read_text
+from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.grid import Grid
 from heatpilot.trainer.data.local_time import zone_at
 from heatpilot.trainer.data.table import (
-    MAX_SERIES_BYTES,
+    SERIES_LIMITS,
     Table,
+    lines_of,
     read_table,
     rows_of,
     table_of,
@@ -50,7 +51,7 @@ def read_weather(path: Path, timezone: str) -> Weather:
 
 
 def _read_csv(path: Path, timezone: str) -> Weather:
-    table = read_table(path)
+    table = read_table(path, lines_of(path, SERIES_LIMITS), SERIES_LIMITS)
     stamps = read_stamps(table, timezone)
     assumptions = stamps.assumptions
     words = [words_of(name) for name in table.header]
@@ -87,7 +88,7 @@ def _read_csv(path: Path, timezone: str) -> Weather:
 
 def _read_epw(path: Path) -> Weather:
     # Only numbers are read, so the encoding of the station's name does not matter.
-    rows = rows_of(path, read_text(path, MAX_SERIES_BYTES, errors="replace"), ",")
+    rows = rows_of(path, lines_of(path, SERIES_LIMITS, errors="replace"), ",")
     headers = {}
     for _, row in islice(rows, _MAX_EPW_HEADER_ROWS):
         headers[row[0].upper()] = row
@@ -103,12 +104,12 @@ def _read_epw(path: Path) -> Weather:
             f"{path}: not an EPW file: it needs commas between its fields, a LOCATION line with a "
             "time zone, and a DATA PERIODS line with the rows an hour"
         ) from None
-    table = table_of(path, _EPW_COLUMNS, rows)
+    table = table_of(path, _EPW_COLUMNS, rows, SERIES_LIMITS)
     starts = _epw_starts(table, rows_per_hour)
     is_typical = starts.diff().dropna().nunique() > 1
     if is_typical:
         is_leap_day = (starts.month == 2) & (starts.day == 29)
-        table = Table(path, table.header, table.cells[~is_leap_day])
+        table = table.rows(~is_leap_day)
         starts = _in_typical_year(starts[~is_leap_day])
 
     temperature, irradiance = _EPW_COLUMNS.index("temperature"), _EPW_COLUMNS.index("irradiance")

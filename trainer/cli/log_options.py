@@ -1,0 +1,44 @@
+"""The options that say how to read a house log. Each is a field of LogChoices."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from heatpilot.trainer.data import log_choices
+
+
+def _option(sentence: str, metavar: str | None = None) -> Any:
+    panel = "Reading the log, where it is not recognised"
+    return Option(metavar=metavar, help=sentence, case_sensitive=False, rich_help_panel=panel)
+
+
+Indoor = Annotated[
+    list[str] | None,
+    _option("The room's column or entity. Several, or a pattern like 'T*', are averaged.", "NAME"),
+]
+Outdoor = Annotated[str | None, _option("The outdoor temperature.", "NAME")]
+Solar = Annotated[str | None, _option("Horizontal irradiance, in W/m2 or kW/m2.", "NAME")]
+Heat = Annotated[
+    list[str] | None,
+    _option("Heat as power, energy, modulation or a state word. Several are added.", "NAME"),
+]
+Electric = Annotated[str | None, _option("The pump's electric power or energy.", "NAME")]
+Mode = Annotated[str | None, _option("What marks defrost or hot water.", "NAME")]
+Time = Annotated[str | None, _option("The time at which a row starts.", "NAME")]
+HeatUnit = Annotated[
+    log_choices.HeatUnit | None,
+    _option("Modulation is 0 to 1. Relative is any signal that grows with the heat."),
+]
+TemperatureUnit = Annotated[
+    log_choices.TemperatureUnit | None, _option("Of columns that name no unit.")
+]
+Timezone = Annotated[
+    str | None, _option("Of times that state no offset, such as Europe/Berlin or UTC.", "ZONE")
+]
+DateOrder = Annotated[
+    log_choices.DateOrder | None, _option("Where day and month could be either way round.")
+]
+Weather = Annotated[
+    Path | None, _option("Measured weather, for sun or outdoor temperature that it lacks.", "FILE")
+]

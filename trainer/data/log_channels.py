@@ -1,0 +1,177 @@
+"""A log's columns, or Home Assistant's entities, each as values over time."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from heatpilot.shared.arrays import Floats
+from heatpilot.shared.steps import STEP_S
+from heatpilot.shared.validation import UserError
+from heatpilot.trainer.data.log_choices import LogChoices
+from heatpilot.trainer.data.log_times import LogTimes, read_log_times
+from heatpilot.trainer.data.spans import LONGEST_ROW_S, Spans, sampled
+from heatpilot.trainer.data.table import MISSING, Table, words_of
+from heatpilot.trainer.data.timestamps import time_columns
+
+MAX_ENTITIES = 2000
+
+_HOUR_S = 3600
+_LEAST_STATISTICS_ROWS = 12
+_MOST_CONFLICTING_SHARE = 0.2
+_SAMPLE_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Channel:
+    """Its cells are read only if it is used, so faults in other columns do no harm."""
+
+    name: str
+    table: Table
+    column: int
+    rows: NDArray[np.intp]  # in order of time
+    times_s: Floats
+    # Home Assistant writes only changes, so its values hold until the next, or until this.
+    held_until_s: float | None = None
+    statistics_rows: int = 0  # the first rows, which sum up an hour each
+
+    @cached_property
+    def words(self) -> set[str]:
+        return words_of(self.name)
+
+    @cached_property
+    def cells(self) -> Table:
+        columns, lines = [self.table.columns[self.column][self.rows]], self.table.lines[self.rows]
+        return replace(self.table, header=[self.name], columns=columns, lines=lines)
+
+    @cached_property
+    def is_empty(self) -> bool:
+        return not self._sample
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        return 2 * sum(text[0] in "0123456789+-.,\u2212" for text in self._sample) > len(
+            self._sample
+        )
+
+    @cached_property
+    def _sample(self) -> list[str]:
+        cells = self.table.columns[self.column]
+        filled = self.rows[(cells != "")[self.rows]] if self.held_until_s is None else self.rows
+        texts = (text.lower() for text in cells[filled[:: len(filled) // _SAMPLE_ROWS + 1]])
+        return [text for text in texts if text not in MISSING]
+
+    @cached_property
+    def numbers(self) -> Floats:
+        return self.cells.numbers(0, may_be_missing=True)
+
+    def spans(self, values: Floats) -> Spans:
+        """`values` has one for each row. Of rows at the same time, the last counts."""
+        if self.held_until_s is not None:
+            return self._held(values, self.held_until_s)
+        is_known = np.isfinite(values)
+        times_s, values = self.times_s[is_known], values[is_known]
+        is_last = np.diff(times_s, append=np.inf) > 0
+        conflicts = ~is_last & (np.diff(values, append=0) != 0)
+        if conflicts.sum() > _MOST_CONFLICTING_SHARE * len(values):
+            first, second = self.cells.lines[is_known][np.argmax(conflicts) :][:2]
+            raise UserError(
+                f"{self.table.path}, lines {first} and {second}: two values of {self.name!r} at "
+                "one time, as in many rows; keep one home's rows, and times with their seconds"
+            )
+        return sampled(times_s[is_last], values[is_last])
+
+    def _held(self, values: Floats, until_s: float) -> Spans:
+        starts_s, ends_s = self.times_s.copy(), np.append(self.times_s[1:], until_s)
+        read_at = np.full_like(values, np.nan)
+        # A statistic is stamped with the end of its hour, and an hour without one is a gap.
+        hours = slice(self.statistics_rows)
+        starts_s[hours], ends_s[hours] = self.times_s[hours] - _HOUR_S, self.times_s[hours]
+        read_at[hours] = 0.5
+        return Spans(starts_s, ends_s, values, read_at)
+
+
+@dataclass(frozen=True)
+class Channels:
+    found: list[Channel]
+    times: LogTimes
+    understood: list[str]
+
+
+def read_channels(table: Table, choices: LogChoices) -> Channels:
+    names = ["_".join(name.lower().split()) for name in table.header]
+    if {"entity_id", "state"} <= set(names):
+        return _entities(table, choices, names.index("entity_id"), names.index("state"))
+    return _columns(table, choices)
+
+
+def _columns(table: Table, choices: LogChoices) -> Channels:
+    stamps = time_columns(table) if len(table) else []
+    columns = [c for c, name in enumerate(table.header) if name and c not in stamps]
+    # ecobee writes an empty row for each time without data, even one that the clocks skipped.
+    has_values = np.any([table.columns[column] != "" for column in columns], axis=0)
+    if columns and not has_values.all():
+        table = table.rows(has_values)
+    times = read_log_times(table, choices, np.zeros(len(table), dtype=np.intp))
+    rows = np.argsort(times.epoch_s, kind="stable")
+    times_s = times.epoch_s[rows]
+    intervals_s = np.diff(times_s)
+    repeats = np.count_nonzero(intervals_s == 0)
+    usual_s = np.median(intervals_s[intervals_s > 0]) if intervals_s.any() else STEP_S
+    if usual_s > LONGEST_ROW_S:
+        raise UserError(
+            f"{table.path}: its rows are {usual_s / _HOUR_S:.3g} h apart; "
+            "give one for each hour, or finer"
+        )
+    understood = [f"A table of {len(table):,} rows, usually {usual_s / 60:.3g} min apart."]
+    if repeats:
+        understood.append(f"{repeats:,} of them repeat a time; the last one counts.")
+    found = [Channel(table.header[column], table, column, rows, times_s) for column in columns]
+    return Channels([channel for channel in found if not channel.is_empty], times, understood)
+
+
+def _entities(table: Table, choices: LogChoices, entity: int, state: int) -> Channels:
+    series, entities = table.distinct(entity)
+    merged, entities = pd.factorize(np.array(entities, dtype=object))
+    if len(entities) > MAX_ENTITIES:
+        raise UserError(f"{table.path}: more than {MAX_ENTITIES:,} entities; export fewer")
+    series = merged[series]
+    times = read_log_times(table, choices, series)
+    order = np.lexsort((times.epoch_s, series))
+    rows_of = np.split(order, np.flatnonzero(np.diff(series[order])) + 1)
+    attributes = [c for c in range(len(table.header)) if c not in (entity, state)]
+    attributes = [c for c in attributes if c not in time_columns(table)]
+    is_all_hourly = not (times.epoch_s % _HOUR_S).any()
+    # The export's end is not in the file. The step of its last change is the last that is known.
+    until_s = (times.epoch_s.max() // STEP_S + 1) * STEP_S
+
+    found = []
+    for name, rows in zip(entities, rows_of, strict=True):
+        times_s = times.epoch_s[rows]
+        hourly = _statistics_rows(times_s, is_all_hourly)
+        # A thermostat's state is its setting. What it measures and does is in its attributes.
+        if not name.startswith("climate."):
+            found.append(Channel(name, table, state, rows, times_s, until_s, hourly))
+        if name.startswith(("climate.", "water_heater.")):
+            for column in attributes:
+                attribute = f"{name}.{table.header[column].lower()}"
+                found.append(Channel(attribute, table, column, rows, times_s, until_s))
+    understood = [
+        f"Home Assistant's history of {len(entities)} entities. Each value holds until it changes."
+    ]
+    if hours := max((channel.statistics_rows for channel in found), default=0):
+        understood.append(f"Its first {hours / 24:.1f} days are hourly statistics.")
+    return Channels([channel for channel in found if not channel.is_empty], times, understood)
+
+
+def _statistics_rows(times_s: Floats, is_all_hourly: bool) -> int:
+    """Beyond the recorder's ten days, the export has a row exactly on each hour."""
+    is_hourly = (times_s % _HOUR_S == 0) & (np.diff(times_s, prepend=0) > 0)
+    if is_hourly.all() and not is_all_hourly:
+        return 0
+    rows = len(times_s) if is_hourly.all() else int(np.argmin(is_hourly))
+    if rows < _LEAST_STATISTICS_ROWS or np.mean(np.diff(times_s[:rows]) == _HOUR_S) < 0.9:
+        return 0
+    return rows

@@ -1,0 +1,28 @@
+"""What the user may say about a house log, where the file leaves it open."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+HeatUnit = Literal["kw", "w", "kwh", "wh", "modulation", "percent", "seconds", "relative"]
+TemperatureUnit = Literal["c", "f", "k"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
+# A column or entity, a pattern such as "*_TEMP", or several of either.
+Names = str | Sequence[str] | None
+
+
+@dataclass(frozen=True)
+class LogChoices:
+    indoor: Names = None  # several are averaged
+    outdoor: Names = None
+    solar: Names = None
+    heat: Names = None  # several are added, or averaged if they are shares
+    electric: Names = None
+    mode: Names = None  # marks defrost or hot water
+    time: str | None = None
+    heat_unit: HeatUnit | None = None
+    temperature_unit: TemperatureUnit | None = None  # of columns that name none
+    timezone: str | None = None  # of times that state no offset
+    date_order: DateOrder | None = None
+    weather: Path | None = None  # supplies the sun or outdoor temperature that the log lacks

@@ -1,0 +1,22 @@
+"""The units of temperature that names state, and what weather is possible."""
+
+from heatpilot.shared.arrays import Floats
+from heatpilot.trainer.data.log_choices import TemperatureUnit
+
+OUTDOOR_RANGE_C = (-70, 60)
+MOST_SOLAR_W_M2 = 1600
+TEMPERATURE_SIGNS: dict[TemperatureUnit, str] = {"c": "°C", "f": "°F", "k": "K"}
+
+_UNIT_WORDS: dict[TemperatureUnit, set[str]] = {
+    "f": {"f", "degf", "fahrenheit"},
+    "k": {"k", "kelvin"},
+    "c": {"c", "degc", "celsius"},
+}
+
+
+def temperature_unit_in(words: set[str]) -> TemperatureUnit | None:
+    return next((unit for unit, names in _UNIT_WORDS.items() if words & names), None)
+
+
+def celsius(values: Floats, unit: TemperatureUnit) -> Floats:
+    return (values - 32) / 1.8 if unit == "f" else values - 273.15 if unit == "k" else values
