@@ -13,7 +13,7 @@ from heatpilot.trainer.data.generated_prices import generate_spot_prices
 from heatpilot.trainer.data.generated_weather import Climate, generate_weather
 from heatpilot.trainer.data.noise import smooth_noise
 from heatpilot.trainer.data.sun import sun_height, yearly_wave
-from heatpilot.trainer.data.table import Table, read_table
+from heatpilot.trainer.data.table import SERIES_LIMITS, Table, lines_of, read_table
 from heatpilot.trainer.plants.boptest.facts import PRICE_POINTS, YEAR_DAYS, ZERO_C_K, TariffName
 
 YEAR_STEPS = YEAR_DAYS * STEPS_PER_DAY
@@ -60,7 +60,7 @@ def step_means(samples: Floats) -> Floats:
 
 
 def read_boundary(path: Path, tariff: TariffName) -> Boundary:
-    table = read_table(path)
+    table = read_table(path, lines_of(path, SERIES_LIMITS), SERIES_LIMITS)
     time_column = _column(table, "time")
     time_s = table.numbers(time_column)
     off_grid = time_s != STEP_S * np.arange(len(time_s))
