@@ -28,3 +28,8 @@ def house_of(arguments: argparse.Namespace) -> House:
 def mosquitto() -> str:
     path = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
     return path or sys.exit("This benchmark needs Mosquitto: apt-get install mosquitto")
+
+
+def peak_mb(pid: int) -> float:
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6

@@ -11,7 +11,7 @@ from statistics import median
 
 import numpy as np
 
-from benchmarks.edge_common import TIMEZONE, house_of, mosquitto, parser
+from benchmarks.edge_common import TIMEZONE, house_of, mosquitto, parser, peak_mb
 from benchmarks.tables import print_table
 from heatpilot.shared import topics
 from heatpilot.trainer.hil.bench import Bench, agent_settings, open_bench
@@ -26,24 +26,19 @@ FLOOD_PER_S, FLOOD_S, IDLE_S = 5000, 3.0, 20.0
 OVERSIZED_BYTES = 100_000_000
 
 
-def peak_mb(bench: Bench) -> float:
-    assert bench.agent is not None
-    status = Path(f"/proc/{bench.agent.pid}/status").read_text()
-    return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
-
-
 def in_lockstep(actor: Path, house: House) -> Iterator[Row]:
     scenario = Scenario(days=28)
     season = season_for(scenario, None, None, TIMEZONE)
     settings = agent_settings(actor, house, TIMEZONE, scenario)
     with open_bench(settings, mosquitto=mosquitto()) as bench:
+        assert bench.agent is not None
         played = play(bench, scenario, house, season)
         p50, p99 = np.percentile(
             [step.status["decision_ms"] for step in played.exchanges], [50, 99]
         )
         yield "decision, median and p99", f"{p50:.2f} and {p99:.2f} ms", "1 ms at p99"
         yield "decisions a second in lockstep", f"{scenario.steps / played.seconds:.0f}", "200"
-        yield "peak resident memory", f"{peak_mb(bench):.0f} MB", "90 MB"
+        yield "peak resident memory", f"{peak_mb(bench.agent.pid):.0f} MB", "90 MB"
 
         prices = [{"start": f"2026-01-12T{hour:02}:00:00Z", "value": 0.3} for hour in range(24)]
         floods = {
@@ -56,7 +51,7 @@ def in_lockstep(actor: Path, house: House) -> Iterator[Row]:
         bench.wire.publish(topics.PRICES, b"9" * OVERSIZED_BYTES)
         bench.wait(lambda: not bench.wire.client.want_write())
         yield f"decision behind {OVERSIZED_BYTES / 1e6:g} MB", f"{tick_s(bench):.3f} s", "1 s"
-        yield "peak resident memory after these", f"{peak_mb(bench):.0f} MB", "90 MB"
+        yield "peak resident memory after these", f"{peak_mb(bench.agent.pid):.0f} MB", "90 MB"
 
 
 def tick_s(bench: Bench) -> float:

@@ -38,6 +38,8 @@ def _findings(settings: Settings, wait_s: float) -> Iterator[Finding]:
     yield _state_dir(settings)
     actors = ActorWatch(settings)
     yield _actor(actors)
+    if settings.operator_key:
+        yield "ok", "roll-out", f"an actor signed for {settings.operator_key} outranks that one"
     zone, now = ZoneInfo(actors.setup.timezone), Clock(None).from_system()
     local = f"{datetime.fromtimestamp(now.epoch_s, zone):%a %Y-%m-%d %H:%M} in {zone.key}"
     if settings.clock == "mqtt":

@@ -18,10 +18,14 @@ class Now(NamedTuple):
     steady_s: float  # never jumps back, so ages are measured on it
     trusted: bool = True
     shift_s: float = 0.0  # how far the time jumped lately; the time before may be the right one
+    lag_s: float = 0.0  # steps begin this long after the quarter-hour
 
     @property
     def slot(self) -> int:
-        return int(self.epoch_s // STEP_S)
+        return self.slot_at(self.epoch_s)
+
+    def slot_at(self, epoch_s: float) -> int:
+        return int((epoch_s - self.lag_s) // STEP_S)
 
 
 class Clock:

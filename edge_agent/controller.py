@@ -47,6 +47,10 @@ class Decision:
     def modulation(self) -> float:
         return self.commands[0]
 
+    @property
+    def under_band_k(self) -> float:
+        return 0.0 if self.indoor_c is None else max(self.band.lower_now_c - self.indoor_c, 0.0)
+
 
 class _Proposal(NamedTuple):
     modulation: float  # NaN leaves the step to the thermostat
@@ -54,7 +58,7 @@ class _Proposal(NamedTuple):
 
 
 def decide(setup: Setup, state: State, seen: Readings, now: Now) -> tuple[Decision, State]:
-    steps_passed = math.inf if state.epoch_s is None else now.slot - state.epoch_s // STEP_S
+    steps_passed = math.inf if state.epoch_s is None else now.slot - now.slot_at(state.epoch_s)
     opens_step = steps_passed != 0
     counts_step = opens_step and (
         state.dwell_from_s is None or now.steady_s - state.dwell_from_s >= _WHOLE_STEP_S

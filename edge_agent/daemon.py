@@ -5,11 +5,12 @@ import logging
 import signal
 import socket
 import time
+from contextlib import nullcontext
 from dataclasses import replace
 from queue import SimpleQueue
 from zoneinfo import ZoneInfo
 
-from heatpilot.edge_agent import owner, payloads, status
+from heatpilot.edge_agent import owner, payloads, probation, status
 from heatpilot.edge_agent.clock import Clock, Now
 from heatpilot.edge_agent.controller import decide
 from heatpilot.edge_agent.discovery import announcements
@@ -20,14 +21,17 @@ from heatpilot.edge_agent.inputs import Inputs
 from heatpilot.edge_agent.link import Link, read_once
 from heatpilot.edge_agent.payloads import BadPayload, Message
 from heatpilot.edge_agent.pump import Pump
+from heatpilot.edge_agent.rollout import Rollout
 from heatpilot.edge_agent.settings import Settings
 from heatpilot.edge_agent.setup import ActorWatch
+from heatpilot.edge_agent.state import Probation
 from heatpilot.edge_agent.store import Store
 from heatpilot.shared import topics
 from heatpilot.shared.steps import STEP_S
 
 _LONGEST_READ_S = 0.1
 _LONGEST_SLEEP_S = 2.0
+_ROLLOUT_POLL_S = 0.05
 # Time for retained messages to arrive, and the least time between two decisions.
 _SETTLE_S = 1.0
 
@@ -45,6 +49,11 @@ class Agent:
         self._clock = Clock(self._state.epoch_s)
         self._actors = ActorWatch(settings, self._store.load_info())
         self._heartbeat = Heartbeat(settings.heartbeat_file)
+        self._rollout: Rollout | None = None
+        self._crash_mark: probation.CrashMark | None = None
+        self._rollout_topics: list[str] = []
+        if settings.operator_key:
+            self._join_rollout(settings.operator_key)
 
         self._inputs = Inputs(settings)
         self._inputs.receivers[self._topic(topics.SET_MODE)].append(self._hear_owner)
@@ -56,7 +65,11 @@ class Agent:
             settings.broker,
             f"heatpilot-{settings.site}",
             will=Message(self._topic(topics.AVAILABILITY), b"offline", retained=True),
-            subscriptions=[*self._inputs.receivers, *filter(None, [self._clock_topic])],
+            subscriptions=[
+                *self._inputs.receivers,
+                *filter(None, [self._clock_topic]),
+                *self._rollout_topics,
+            ],
             on_message=self._inbox.put,
         )
         self._pump = Pump(settings, self._link)
@@ -87,6 +100,7 @@ class Agent:
         try:
             while not self._is_stopping:
                 self._listen(wake)
+                self._follow_orders()
                 if self._clock_topic:
                     self._follow_played_clock(self._clock_topic)
                 else:
@@ -101,7 +115,10 @@ class Agent:
     def _listen(self, wake: socket.socket) -> None:
         links = [self._link, *self._pump.will_links]
         waits_s = [link.maintain() for link in links]
-        waits_s += [self._pump.refresh(), _LONGEST_SLEEP_S, STEP_S - time.time() % STEP_S]
+        into_step_s = (time.time() - self._settings.lag_s) % STEP_S
+        waits_s += [self._pump.refresh(), _LONGEST_SLEEP_S, STEP_S - into_step_s]
+        if self._rollout and self._rollout.is_busy:
+            waits_s.append(_ROLLOUT_POLL_S)
         if (quiet_s := self._quiet_until_s - time.monotonic()) > 0:
             waits_s.append(quiet_s)
         if read_once(links, min(waits_s), [wake]):
@@ -116,6 +133,43 @@ class Agent:
             self._quiet_until_s = time.monotonic() + _SETTLE_S
             self._announce()
             log.info("online as %s at %s:%d", self._settings.site, *self._settings.broker.address)
+
+    def _join_rollout(self, operator_key: str) -> None:
+        self._rollout = Rollout(self._actors, self._store, operator_key)
+        # In this order, so that the retained actor arrives before its order.
+        self._rollout_topics = [self._topic(topics.ACTOR), self._topic(topics.ORDER)]
+        self._crash_mark = probation.CrashMark(self._store.path("deciding"))
+        self._take_up_actor(self._rollout)
+        if self._crash_mark.was_set:
+            self._set_probation(probation.after_crash(self._state.probation))
+            self._store.save(self._state, sync=True)
+
+    def _follow_orders(self) -> None:
+        if not (rollout := self._rollout):
+            return
+        for topic in self._rollout_topics:
+            for message in self._inbox.take(topic):
+                rollout.hear(message)
+        if rollout.advance():
+            self._take_up_actor(rollout)
+            self._answer()
+
+    def _take_up_actor(self, rollout: Rollout) -> None:
+        self._actors = rollout.actors
+        self._store.save_info(self._actors.own_info)
+        current = self._state.probation
+        if (current.actor_id, current.sequence) != (rollout.in_charge, rollout.sequence):
+            self._set_probation(Probation(rollout.in_charge, rollout.sequence))
+
+    def _set_probation(self, standing: Probation) -> None:
+        self._state = replace(self._state, probation=standing)
+        if self._rollout and probation.has_failed(standing):
+            self._rollout.withdraw(standing.last_fault)
+
+    def _answer(self) -> None:
+        if self._rollout:
+            answer = self._rollout.answer.model_dump_json()
+            self._link.publish(self._topic(topics.ANSWER), answer, retain=True)
 
     def _follow_played_clock(self, clock_topic: str) -> None:
         """Whatever has arrived since the last tick belongs to this one."""
@@ -132,7 +186,7 @@ class Agent:
                 self._decide(now)
 
     def _follow_system_clock(self) -> None:
-        now = self._clock.from_system()
+        now = self._clock.from_system()._replace(lag_s=self._settings.lag_s)
         self._take_in(now)
         may_decide = self._link.is_up and time.monotonic() >= self._quiet_until_s
         if may_decide and self._occasion(now) != self._decided_on:
@@ -144,7 +198,8 @@ class Agent:
         """A change in any of these cannot wait for the next step."""
         inputs = self._inputs
         heard = (inputs.indoor_c(now) is None, inputs.cap(now), inputs.busy_with(now))
-        return now.slot, now.trusted, self._state.owner, self._pump.sessions, heard
+        ordered = self._rollout and (self._actors.setup.actor_id, self._rollout.problem)
+        return now.slot, now.trusted, self._state.owner, self._pump.sessions, heard, ordered
 
     def _take_in(self, now: Now) -> None:
         zone = ZoneInfo(self._actors.setup.timezone)
@@ -156,9 +211,12 @@ class Agent:
         setup, spent_writes = self._actors.setup, self._state.device.spent_writes
         started_s = time.perf_counter()
         seen = self._inputs.readings(now)
-        decision, state = decide(setup, self._state, seen, now)
+        with self._crash_mark.deciding() if self._crash_mark else nullcontext():
+            decision, state = decide(setup, self._state, seen, now)
         decision_ms = 1000 * (time.perf_counter() - started_s)
         self._state = self._pump.command(state, decision, seen)
+        if self._state.probation.actor_id and decision.opens_step:
+            self._set_probation(probation.after_step(self._state, decision, seen.cap))
         self._store.save(self._state, sync=self._state.device.spent_writes > spent_writes)
 
         report = status.describe(setup, self._state, seen, decision, now)
@@ -167,6 +225,7 @@ class Agent:
         problems = self._troubles() + status.shortcomings(seen, decision)
         problems += self._inputs.refusals(now)
         report |= {"problems": problems, "decision_ms": round(decision_ms, 3)}
+        report["sent_s"] = round(time.time(), 3)
         self._link.publish(self._topic(topics.STATUS), json.dumps(report), retain=True)
         if (news := (report["mode"], problems)) != self._told:
             self._told = news
@@ -174,13 +233,16 @@ class Agent:
 
     def _troubles(self) -> list[str]:
         own = (self._actors.problem, self._store.problem, self._link.problem, self._pump.problem)
-        return list(filter(None, (*own, *(fetcher.problem for fetcher in self._fetchers))))
+        parts = (*self._fetchers, *filter(None, [self._rollout]))
+        return list(filter(None, (*own, *(part.problem for part in parts))))
 
     def _look_for_actor(self) -> None:
         if self._actors.look():
             self._store.save_info(self._actors.own_info)
+            self._answer()
 
     def _announce(self) -> None:
+        self._answer()
         for topic, config in announcements(self._settings) if self._settings.discovery else ():
             self._link.publish(topic, config, retain=True)
         self._link.publish(self._topic(topics.AVAILABILITY), "online", retain=True)

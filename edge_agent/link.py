@@ -13,8 +13,7 @@ from paho.mqtt import client as mqtt
 from paho.mqtt.enums import CallbackAPIVersion
 
 from heatpilot.edge_agent.payloads import MAX_PAYLOAD_BYTES, Message
-from heatpilot.edge_agent.settings import Broker
-from heatpilot.shared.validation import UserError, read_text
+from heatpilot.shared.broker import Broker
 
 KEEPALIVE_S = 30
 _FIRST_RETRY_S, _LONGEST_RETRY_S, _LONGEST_RIVAL_RETRY_S = 0.1, 4.0, 20.0
@@ -52,7 +51,7 @@ class Link:
     ) -> None:
         self._broker, self._client_id, self.will = broker, client_id, will
         self._subscriptions, self._on_message = subscriptions, on_message
-        self._password, self._tls = _password(broker), _tls_context(broker)
+        self._password, self._tls = broker.read_password(), broker.tls_context()
         self._client: _Client | None = None
         self._retry_at_s = self._up_since_s = 0.0
         self._failures = self._drops = self._session_messages = 0
@@ -167,24 +166,3 @@ def read_once(links: Sequence[Link], timeout_s: float, wake: Sequence[socket.soc
     for sock in clients.keys() & ready:
         clients[sock].loop_read()
     return any(sock in clients for sock in ready)
-
-
-def _password(broker: Broker) -> str | None:
-    if broker.password_file:
-        return read_text(broker.password_file).rstrip("\r\n")
-    return broker.password.get_secret_value() if broker.password else None
-
-
-def _tls_context(broker: Broker) -> ssl.SSLContext | None:
-    if not broker.uses_tls:
-        return None
-    try:
-        context = ssl.create_default_context(cafile=broker.ca_file)
-        if broker.cert_file:
-            context.load_cert_chain(broker.cert_file, broker.key_file, password="")
-    except OSError as error:
-        files = ", ".join(
-            map(str, filter(None, (broker.ca_file, broker.cert_file, broker.key_file)))
-        )
-        raise UserError(f"{files}: not readable as PEM without a passphrase ({error})") from None
-    return context

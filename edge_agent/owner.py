@@ -32,6 +32,7 @@ class Band(NamedTuple):
     lower_c: Floats
     upper_c: Floats
     hour_of_week: float
+    lower_now_c: float
 
 
 def choose_mode(owner: Owner, payload: bytes) -> Owner:
@@ -64,18 +65,18 @@ def target_c(owner: Owner, schedule: Schedule) -> float:
 def band_ahead(setup: Setup, owner: Owner, now: Now) -> Band:
     schedule = setup.info.schedule
     hours = _hours_from(now.slot, setup.timezone)
-    lower_c, upper_c = schedule.band_at(hours[1:])
+    lower_c, upper_c = schedule.band_at(hours)
     if not now.trusted:
-        lower_c, upper_c = np.full((HORIZON_SLOTS, 2), _warmest_band(schedule)).T
+        lower_c, upper_c = np.full((len(hours), 2), _warmest_band(schedule)).T
     elif shift_slots := round(now.shift_s / STEP_S):
-        other = schedule.band_at(_hours_from(now.slot - shift_slots, setup.timezone)[1:])
+        other = schedule.band_at(_hours_from(now.slot - shift_slots, setup.timezone))
         lower_c, upper_c = np.maximum((lower_c, upper_c), other)
     if owner.target_c:
         lower_c, upper_c = np.add((lower_c, upper_c), owner.target_c - _warmest_band(schedule)[0])
     if owner.mode in ("away", "off"):
         floor_c = setup.away_c if owner.mode == "away" else setup.info.limits.frost_c
         lower_c = np.minimum(lower_c, floor_c)
-    return Band(lower_c, upper_c, float(hours[0]))
+    return Band(lower_c[1:], upper_c[1:], float(hours[0]), float(lower_c[0]))
 
 
 def _hours_from(slot: int, timezone: str) -> Floats:

@@ -1,26 +1,35 @@
 """The agent's settings, from a TOML file and the environment. docs/agent.md lists them."""
 
+import re
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, cast
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from heatpilot.edge_agent.presets import expand
+from heatpilot.shared.broker import Broker
+from heatpilot.shared.configuration import configure
 from heatpilot.shared.guard import Limits
+from heatpilot.shared.orders import PUBLIC_KEY_PATTERN, short_id
 from heatpilot.shared.schedule import Schedule
 from heatpilot.shared.steps import TimezoneName
 from heatpilot.shared.tariff import Tariff
 from heatpilot.shared.thermostat import Thermostat
 from heatpilot.shared.topics import SITE_PATTERN, OutputKind
-from heatpilot.shared.validation import Frozen, UserError, read_toml, validate
+from heatpilot.shared.validation import Frozen
 
 
 def _require_one_topic(topic: str) -> str:
     if not 0 < len(topic) <= 1000 or set(topic) & set("+#\0"):
         raise ValueError("give one whole topic, without + or #")
     return topic
+
+
+def _require_public_key(key: str) -> str:
+    if not re.fullmatch(PUBLIC_KEY_PATTERN, key := key.strip()):
+        raise ValueError("give the 44 characters that `heatpilot rollout key` printed")
+    return key
 
 
 def _listed(given: object) -> object:
@@ -31,34 +40,6 @@ Topic = Annotated[str, AfterValidator(_require_one_topic)]
 KeyPath = Annotated[tuple[str | int, ...], BeforeValidator(_listed)]
 TemperatureUnit = Literal["C", "F", "K"]
 OwnerMode = Literal["auto", "shadow", "boost", "away", "off"]
-
-
-class Broker(Frozen):
-    host: str = Field("localhost", pattern=r"^[A-Za-z0-9_.:%-]+$")
-    port: int | None = Field(None, ge=1, le=65535)
-    username: str | None = None
-    password: SecretStr | None = None
-    password_file: Path | None = None
-    tls: bool = False
-    ca_file: Path | None = None
-    cert_file: Path | None = None
-    key_file: Path | None = None
-
-    @model_validator(mode="after")
-    def _require_whole_credentials(self) -> Self:
-        if (self.password or self.password_file) and not self.username:
-            raise ValueError("a password needs a username")
-        if self.key_file and not self.cert_file:
-            raise ValueError("key_file needs cert_file")
-        return self
-
-    @property
-    def uses_tls(self) -> bool:
-        return bool(self.tls or self.ca_file or self.cert_file or self.port == 8883)
-
-    @property
-    def address(self) -> tuple[str, int]:
-        return self.host, self.port or (8883 if self.uses_tls else 1883)
 
 
 class Sensor(Frozen):
@@ -176,6 +157,9 @@ class Output(Frozen):
         return self
 
 
+_FLEET_STAGGER_S = 60.0
+
+
 class Settings(Frozen):
     site: str = Field("home", pattern=SITE_PATTERN)
     actor: Path | None = None
@@ -187,6 +171,8 @@ class Settings(Frozen):
     discovery: bool = True
     discovery_prefix: Topic = "homeassistant"
     heartbeat_file: Path | None = None
+    operator_key: Annotated[str, AfterValidator(_require_public_key)] | None = None
+    stagger_s: float | None = Field(None, ge=0, le=300)
     broker: Broker = Broker()
     sensors: Sensors = Sensors()
     prices: Annotated[PriceFeed, BeforeValidator(partial(expand, "prices"))] = PriceFeed()
@@ -207,30 +193,13 @@ class Settings(Frozen):
             return given | {"output": output, "sensors": sensors}
         return given
 
+    @property
+    def lag_s(self) -> float:
+        """How long after the quarter-hour this site's steps begin. A home on its own has no lag."""
+        by_default_s = _FLEET_STAGGER_S if self.operator_key else 0.0
+        stagger_s = by_default_s if self.stagger_s is None else self.stagger_s
+        return stagger_s * int(short_id(self.site.encode())[:8], 16) / 2**32
+
 
 def load_settings(config: Path | None) -> Settings:
-    """The environment outranks the file, whose relative paths start at its own folder."""
-    in_file = read_toml(config) if config else {}
-    for table in (in_file, in_file.get("broker")):
-        if config and isinstance(table, dict):
-            for key, value in table.items():
-                if key.endswith(("actor", "_dir", "_file")) and isinstance(value, str):
-                    table[key] = config.parent / Path(value).expanduser()
-    source = EnvSettingsSource(
-        cast(type[BaseSettings], Settings),
-        env_prefix="HEATPILOT_",
-        env_nested_delimiter="__",
-        env_ignore_empty=True,
-    )
-    try:
-        in_environment = source()
-    except SettingsError as error:
-        raise UserError(f"a HEATPILOT_ variable is not valid JSON: {error}") from None
-    places = [str(config)] * bool(config) + ["HEATPILOT_ variables"] * bool(in_environment)
-    return validate(Settings, _merged(in_file, in_environment), " or ".join(places))
-
-
-def _merged(under: Any, over: Any) -> Any:
-    if isinstance(under, dict) and isinstance(over, dict):
-        return under | {key: _merged(under.get(key), value) for key, value in over.items()}
-    return over
+    return configure(Settings, config)

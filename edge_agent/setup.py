@@ -1,6 +1,5 @@
 """The actor in charge, and the limits and schedule that come with it."""
 
-import hashlib
 import logging
 import os
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from heatpilot.edge_agent.settings import Settings
 from heatpilot.models import STARTER_ACTOR
 from heatpilot.shared.actor_file import ActorFile, ActorInfo
 from heatpilot.shared.guard import Limits
+from heatpilot.shared.orders import short_id
 from heatpilot.shared.steps import TimezoneName
 from heatpilot.shared.topics import ACTUATORS
 from heatpilot.shared.validation import Frozen, UserError, validate
@@ -29,9 +29,13 @@ class Setup:
 class ActorWatch:
     """Loads the actor whenever its file changes. A bad file leaves the last good one in charge."""
 
-    def __init__(self, settings: Settings, remembered: ActorInfo | None = None) -> None:
-        self._settings = settings
-        self.path = (settings.actor or STARTER_ACTOR).expanduser()
+    def __init__(
+        self, settings: Settings, remembered: ActorInfo | None = None, path: Path | None = None
+    ) -> None:
+        """`path` outranks the configured actor."""
+        self.settings = settings
+        self._is_chosen = bool(path or settings.actor)
+        self.path = (path or settings.actor or STARTER_ACTOR).expanduser()
         self.own_info = remembered or ActorInfo()
         self.setup = self._setup(None, None, self.own_info)
         self.problem: str | None = None
@@ -51,7 +55,7 @@ class ActorWatch:
             actor = ActorFile.load(self.path)
             if actor.actuators not in (1, len(ACTUATORS)):
                 raise UserError(f"{self.path}: made for {actor.actuators} actuators, not 1 or 3")
-            actor_id = hashlib.sha256(self.path.read_bytes()).hexdigest()[:12]
+            actor_id = short_id(self.path.read_bytes())
             self.setup = self._setup(actor, actor_id, actor.info)
         except (UserError, OSError) as error:
             self.problem = f"{error!s:.300}"
@@ -61,7 +65,7 @@ class ActorWatch:
         return True
 
     def _setup(self, actor: ActorFile | None, actor_id: str | None, info: ActorInfo) -> Setup:
-        settings = self._settings
+        settings = self.settings
         limits = info.limits.model_dump() | settings.limits.model_dump(exclude_unset=True)
         chosen = {
             "limits": validate(Limits, limits, f"{self.path} with the configured limits"),
@@ -69,7 +73,7 @@ class ActorWatch:
             "thermostat": settings.thermostat or info.thermostat,
         }
         # The starter actor was not made for this house, so its time zone says nothing.
-        timezone = settings.timezone or (settings.actor and info.timezone) or _system_timezone()
+        timezone = settings.timezone or (self._is_chosen and info.timezone) or _system_timezone()
         return Setup(actor, actor_id, info.model_copy(update=chosen), timezone, settings.away_c)
 
 

@@ -61,6 +61,18 @@ class Device:
     blocked_steps: Count = 0
 
 
+@dataclass(frozen=True)
+class Probation:
+    """A rolled-out actor's faults since the order with this sequence. See probation.py."""
+
+    actor_id: str | None = None
+    sequence: int = 0
+    heating_steps: Count = 0
+    clean_steps: Count = 0
+    strikes: Count = 0
+    last_fault: str = ""
+
+
 @with_config(ConfigDict(allow_inf_nan=False))
 @dataclass(frozen=True)
 class State:
@@ -73,4 +85,5 @@ class State:
     closing: Step = Step()
     owner: Owner = Owner()
     device: Device = Device()
+    probation: Probation = Probation()
     dwell_from_s: Annotated[float | None, Field(exclude=True)] = None  # on the steady clock

@@ -51,6 +51,7 @@ def describe(
         "price_hours": len(seen.price) * STEP_H,
         "lower_c": float(decision.band.lower_c[0]),
         "upper_c": float(decision.band.upper_c[0]),
+        "under_band_k": round(decision.under_band_k, 2),
         "applied": decision.applied,
         "applied_is_measured": seen.applied is not None,
         "busy_with": seen.busy_with,

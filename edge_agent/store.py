@@ -45,7 +45,7 @@ class Store:
         return self.folder / f"{self._stem}.{name}"
 
     def load(self) -> State:
-        copies = [self._read(name, _STATE) for name in ("state.json", "recent.json")]
+        copies = [self.read(name, _STATE) for name in ("state.json", "recent.json")]
         self._synced = copies[0] or State()
         return max(filter(None, reversed(copies)), key=lambda s: s.decisions, default=State())
 
@@ -67,7 +67,7 @@ class Store:
 
     def load_info(self) -> ActorInfo | None:
         """The last good actor's limits and schedule, for a start at which its file is bad."""
-        info: ActorInfo | None = self._read("house.json", TypeAdapter(ActorInfo))
+        info: ActorInfo | None = self.read("house.json", TypeAdapter(ActorInfo))
         return info
 
     def save_info(self, info: ActorInfo) -> None:
@@ -85,7 +85,7 @@ class Store:
             if size > LOG_FILE_BYTES:
                 path.replace(self.path("log.1.jsonl"))
 
-    def _read(self, name: str, shape: TypeAdapter[Any]) -> Any:
+    def read(self, name: str, shape: TypeAdapter[Any]) -> Any:
         path = self.path(name)
         try:
             return shape.validate_json(path.read_bytes())

@@ -22,6 +22,12 @@ MODULATION = "command/modulation"
 ACTUATORS = (MODULATION, "command/fan", "command/pump")
 STATUS = "status"
 AVAILABILITY = "availability"
+# A room whose status has it further under the band than this is cold.
+COLD_K = 1.5
+
+ACTOR = "rollout/actor"
+ORDER = "rollout/order"
+ANSWER = "rollout/answer"
 
 OutputKind = Literal["modulation", "flow_temperature", "curve_shift", "power_cap", "sg_ready"]
 OUTPUT_KINDS: tuple[OutputKind, ...] = get_args(OutputKind)

@@ -1,0 +1,44 @@
+"""The operator's signing key."""
+
+import base64
+import os
+from pathlib import Path
+
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+from heatpilot.shared.validation import UserError, read_text
+
+
+def make_key(path: Path) -> Ed25519PrivateKey:
+    """Only its owner can read the file, and none is ever replaced."""
+    key = Ed25519PrivateKey.generate()
+    pem = key.private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
+    try:
+        with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            file.write(pem)
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}; choose another --key") from None
+    return key
+
+
+def read_key(path: Path) -> Ed25519PrivateKey:
+    if not path.exists():
+        raise UserError(f"{path}: no such key; give --key, or make one with: heatpilot rollout key")
+    try:
+        key = serialization.load_pem_private_key(read_text(path).encode(), None)
+    except (ValueError, TypeError, UnsupportedAlgorithm):
+        key = None
+    if not isinstance(key, Ed25519PrivateKey):
+        raise UserError(f"{path}: not a private Ed25519 key, as PEM without a passphrase")
+    return key
+
+
+def public_text(key: Ed25519PrivateKey) -> str:
+    """What an agent takes as its operator_key."""
+    return base64.b64encode(key.public_key().public_bytes_raw()).decode()
