@@ -4,6 +4,7 @@ Every array has the batch shape, except the band, which adds an axis of 96 slots
 """
 
 from enum import IntEnum
+from types import ModuleType
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -73,25 +74,31 @@ class GuardState(NamedTuple):
 
 
 def limit_pump(
-    limits: PumpLimits, pump: PumpState, wanted: Floats, cap: Floats | float = 1.0
+    limits: PumpLimits,
+    pump: PumpState,
+    wanted: Floats,
+    cap: Floats | float = 1.0,
+    xp: ModuleType = np,
 ) -> PumpState:
-    """The nearest modulation that the pump can run at. A cap outranks ramp and on time."""
+    """The nearest modulation that the pump can run at. A cap outranks ramp and on time.
+
+    Training passes torch as `xp`, and tensors for the arrays and for each limit.
+    """
     was_on = pump.modulation > 0
-    dwell_minutes = np.where(was_on, limits.min_on_minutes, limits.min_off_minutes)
+    dwell_minutes = xp.where(was_on, limits.min_on_minutes, limits.min_off_minutes)
     may_switch = pump.steps_since_switch * (STEP_S / 60) >= dwell_minutes
-    too_high_to_stop = pump.modulation > np.maximum(limits.min_modulation, limits.max_ramp_per_step)
-    runs = np.where(may_switch, wanted > limits.min_modulation / 2, was_on) | too_high_to_stop
+    too_high_to_stop = pump.modulation > xp.maximum(limits.min_modulation, limits.max_ramp_per_step)
+    runs = xp.where(may_switch, wanted > limits.min_modulation / 2, was_on) | too_high_to_stop
 
     # A pump that must stay on needs some modulation, even if it has no minimum of its own.
-    lowest = np.maximum(limits.min_modulation, 0.01 * (was_on & ~may_switch))
-    ramped = np.minimum(wanted, pump.modulation + limits.max_ramp_per_step)
-    ramped = np.maximum(ramped, pump.modulation - limits.max_ramp_per_step)
-    capped = np.minimum(np.maximum(ramped, lowest), np.minimum(cap, 1.0))
-    modulation = np.where(runs & (capped >= limits.min_modulation), capped, 0.0)
+    lowest = xp.maximum(limits.min_modulation, 0.01 * (was_on & ~may_switch))
+    ramped = xp.minimum(wanted, pump.modulation + limits.max_ramp_per_step)
+    ramped = xp.maximum(ramped, pump.modulation - limits.max_ramp_per_step)
+    capped = xp.maximum(ramped, lowest).clip(max=1.0).clip(max=cap)
+    modulation = xp.where(runs & (capped >= limits.min_modulation), capped, 0.0)
 
-    unswitched = (modulation > 0) == was_on
-    steps = np.minimum(pump.steps_since_switch * unswitched + 1, STEPS_PER_DAY)
-    return PumpState(modulation, steps)
+    steps = pump.steps_since_switch + (pump.steps_since_switch < STEPS_PER_DAY)
+    return PumpState(modulation, xp.where((modulation > 0) == was_on, steps, 1))
 
 
 def guard(

@@ -112,7 +112,8 @@ def _claim(out: Path, may_hold_run: bool) -> Iterator[None]:
 def _checkpoint_to_resume(job: Job, out: Path) -> Checkpoint:
     saved = Checkpoint.load(out)
     began = saved.record
-    settings = job.settings.model_copy(update={"device": began.settings.device})
+    machine = began.settings.model_dump(include={"device", "compile"})
+    settings = job.settings.model_copy(update=machine)
     changed = [name for name, value in settings if getattr(began.settings, name) != value]
     if began.regime != (job.transfer and job.transfer.regime):
         changed = ["command or regime"]
@@ -146,7 +147,7 @@ def _first_record(job: Job, training: Training) -> Record:
             "limits": house.heat_pump.guard_limits(),
             "schedule": house.schedule,
             "timezone": house.timezone,
-            "thermostat": tune_thermostat(house, job.split.validation),
+            "thermostat": tune_thermostat(house, job.split.validation, training.validation.mpc),
             "modulation_per_k": float(1 / full_lift_k),
         }
         info = info.model_copy(update=of_house)

@@ -10,7 +10,7 @@ from scipy.linalg import toeplitz
 from scipy.optimize import isotonic_regression
 
 from heatpilot.shared.arrays import Floats
-from heatpilot.shared.guard import PumpState, limit_pump
+from heatpilot.shared.guard import PumpLimits, PumpState, limit_pump
 from heatpilot.shared.steps import HORIZON_SLOTS, STEPS_PER_DAY
 from heatpilot.trainer.plants.house import HEAT, USUAL_LIFT_K, House
 from heatpilot.trainer.plants.linear import LinearPlant
@@ -31,14 +31,23 @@ _ROUNDING_SLOTS = 4
 _SLOTS = np.arange(HORIZON_SLOTS, dtype=np.int32)
 
 
-class _Planner:
+class Planner:
     """A condensed linear programme: the heat in each slot, and each slot's miss on either side.
 
     Only costs and bounds change from plan to plan, so each solve starts from the last one's basis.
     """
 
-    def __init__(self, pulse_k: Floats, stage_costs: Floats) -> None:
-        self._stage_costs = stage_costs
+    def __init__(self, house: House, plant: LinearPlant) -> None:
+        a = plant.a[0].numpy()
+        room_rows = [np.eye(len(a))[0]]
+        for _ in _SLOTS:
+            room_rows.append(room_rows[-1] @ a)
+        # Row k: what a state leaves in the room after k steps.
+        self.room_after = np.array(room_rows)
+        # Heat is counted in units of the usual demand, so that every house is equally well scaled.
+        self.unit_kw = USUAL_LIFT_K / house.dynamics.steady_gains()[HEAT]
+        pulse_k = self.room_after[:-1] @ plant.b[0, :, HEAT].numpy() * self.unit_kw
+        self._stage_costs = stage_costs = _stage_costs(plant)
         self._heats = np.arange(len(stage_costs) * HORIZON_SLOTS, dtype=np.int32)
         self._solver: Any = highspy.Highs()  # type: ignore[no-untyped-call]
         for option, setting in ("output_flag", False), ("presolve", "off"), ("threads", 1):
@@ -83,20 +92,12 @@ def run_mpc(house: House, conditions: Conditions, replan_steps: int = 1) -> Traj
 def follow_plans(house: House, simulation: Simulation, replan_steps: int = 1) -> Trajectory:
     """Runs a simulation of one house to its end."""
     limits, conditions = house.heat_pump, simulation.conditions
-    a, drift = simulation.plant.a[0].numpy(), simulation.drive.drift[:, 0].numpy()
-    room_rows = [np.eye(len(a))[0]]
-    for _ in _SLOTS:
-        room_rows.append(room_rows[-1] @ a)
-    room_after = np.array(room_rows)  # row k: what a state leaves in the room after k steps
-    weather_c = _weather_response_c(room_after[:-1], drift)
-
-    # Heat is counted in units of the usual demand, so that every house is equally well scaled.
-    unit_kw = USUAL_LIFT_K / house.dynamics.steady_gains()[HEAT]
-    pulse_k = room_after[:-1] @ simulation.plant.b[0, :, HEAT].numpy() * unit_kw
+    planner = Planner(house, simulation.plant)
+    room_after, unit_kw = planner.room_after, planner.unit_kw
+    weather_c = _weather_response_c(room_after[:-1], simulation.drive.drift[:, 0].numpy())
     most_heat = limits.capacity_kw_at(conditions.outdoor_c[0]) / unit_kw
     price = conditions.price[0] * simulation.drive.full_kwh[:, 0].numpy() / most_heat
     price /= np.abs(price).mean() or 1.0
-    planner = _Planner(pulse_k, _stage_costs(simulation.plant))
 
     pump, plan = PumpState.at_rest(1), np.zeros(0)
     while not simulation.finished:
@@ -109,13 +110,17 @@ def follow_plans(house: House, simulation: Simulation, replan_steps: int = 1) ->
             heat = planner.plan(price[ahead], most_heat[ahead], lower_k, upper_k)
             plan = (heat / most_heat[ahead])[:replan_steps]
         wanted, plan = plan[:1], plan[1:]
-        # A linear plan cannot hold a minimum modulation. Heat that is needed soon is rounded up.
-        needed_soon = wanted[0] > 1e-4 and lower_k[:_ROUNDING_SLOTS].max() > 0
-        pump = limit_pump(limits, pump, np.maximum(wanted, needed_soon * limits.min_modulation))
+        pump = limit_pump(limits, pump, rounded_up(limits, wanted, lower_k))
         if abs(pump.modulation[0] - wanted[0]) > 1e-6:
             plan = plan[:0]
         simulation.advance(pump.modulation)
     return simulation.trajectory()
+
+
+def rounded_up(limits: PumpLimits, wanted: Floats, lower_k: Floats) -> Floats:
+    """A linear plan cannot hold a minimum modulation. Heat that is needed soon is rounded up."""
+    needed_soon = wanted[0] > 1e-4 and lower_k[:_ROUNDING_SLOTS].max() > 0
+    return np.asarray(np.maximum(wanted, needed_soon * limits.min_modulation))
 
 
 def _stage_costs(plant: LinearPlant) -> Floats:

@@ -45,10 +45,15 @@ def run_thermostat(house: House, conditions: Conditions, thermostat: Thermostat)
     return run_closed_loop(Simulation(LinearPlant.of([house]), conditions), controller)
 
 
-def tune_thermostat(house: House, weeks: Sequence[Season]) -> Thermostat:
-    """A cross-entropy search for the score by which actors are selected too."""
+def tune_thermostat(
+    house: House, weeks: Sequence[Season], mpc: Trajectory | None = None
+) -> Thermostat:
+    """A cross-entropy search for the score by which actors are selected too.
+
+    `mpc` is the quick MPC's run on these weeks, where it is at hand.
+    """
     conditions = Conditions.of(house, weeks)
-    mpc = run_mpc(house, conditions, QUICK_REPLAN_STEPS)
+    mpc = mpc or run_mpc(house, conditions, QUICK_REPLAN_STEPS)
     capacity_kw = house.heat_pump.freezing_capacity_kw
     hour_rise_k = max(house.dynamics.step_response_k_per_kw(4)[-1] * capacity_kw, 0.1)
     for_house = np.array([1 / hour_rise_k, 1, 1, 1])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from copy import deepcopy
 from typing import NamedTuple
 
 import torch
@@ -11,6 +12,7 @@ from torch.nn import functional
 from heatpilot.trainer.learning import memory as remembered
 from heatpilot.trainer.learning.estimator import EVIDENCE, Estimator
 from heatpilot.trainer.learning.forecast_features import FORECAST_FEATURES, PRICE_FEATURES
+from heatpilot.trainer.learning.home_axis import affine, by_home, by_run, for_each_run, stacked
 from heatpilot.trainer.learning.levels import Levels
 from heatpilot.trainer.learning.memory import HISTORY, Memory
 from heatpilot.trainer.learning.traits import IS_TOLD, TRAITS, modulation_unit
@@ -33,6 +35,16 @@ class Moment(NamedTuple):
     band_c: Tensor  # (B, 2)
 
 
+class Known(NamedTuple):
+    """What follows from a house's traits, and lasts for as long as they do."""
+
+    traits: Tensor  # (B, TRAITS), or zeros where they must be estimated
+    unusual: Tensor  # how far they lie from the usual ones
+    unit: Tensor  # (B, 1), of modulation
+    applied_scale: Tensor
+    history_scale: Tensor
+
+
 class Decision(NamedTuple):
     sensed: Tensor  # with the forecast, all that the network saw
     mean: Tensor  # (B, A), before the squash
@@ -43,8 +55,10 @@ class Decision(NamedTuple):
 class Actor(nn.Module):
     """With an `advisor`, it is given that fixed actor's proposal as one more input."""
 
-    told: Tensor
+    told: Tensor  # (homes, TRAITS)
     usual_traits: Tensor
+    kept: Tensor
+    is_applied: Tensor
 
     def __init__(
         self,
@@ -68,6 +82,8 @@ class Actor(nn.Module):
         self.advisor = advisor
         self.register_buffer("told", torch.zeros(1, TRAITS))
         self.register_buffer("usual_traits", torch.zeros(1, TRAITS))
+        self.register_buffer("kept", 1 - remembered.RATES, persistent=False)
+        self.register_buffer("is_applied", _IS_APPLIED, persistent=False)
         with torch.no_grad():
             # Trained on one house, an actor learns nothing about traits, and must ignore them.
             self.from_sensed.weight[:, _MEASURED:_SENSED] = 0
@@ -78,6 +94,10 @@ class Actor(nn.Module):
     @property
     def actuators(self) -> int:
         return self.output.out_features
+
+    @property
+    def homes(self) -> int:
+        return int(self.told.shape[0])
 
     @classmethod
     def from_weights(cls, weights: Mapping[str, Tensor]) -> "Actor":
@@ -96,38 +116,67 @@ class Actor(nn.Module):
         actor.load_state_dict(noise | dict(weights))
         return actor
 
+    def for_homes(self, traits: Tensor) -> "Actor":
+        """A copy for each row of `traits`, along a home axis."""
+        several = stacked(self, len(traits))
+        several.told = traits.clone()
+        return several
+
+    def of_home(self, home: int) -> "Actor":
+        """A copy of one home's actor, on the CPU."""
+        if self.homes == 1:
+            return deepcopy(self).cpu()
+        weights = self.state_dict() | {"told": self.told[home, None]}
+        weights |= {name: w[home] for name, w in self.named_parameters() if w.requires_grad}
+        # A new actor draws its weights, which must not shift the numbers that training draws.
+        with torch.random.fork_rng(devices=[]):
+            return Actor.from_weights(weights)
+
     def empty_memory(self, batch: int) -> Memory:
         estimates = self.estimator or (self.advisor and self.advisor.estimator)
-        return Memory.empty(batch, EVIDENCE if estimates else 0, int(self.levels is not None))
+        owed = int(self.levels is not None)
+        return Memory.empty(batch, EVIDENCE if estimates else 0, owed, self.told.device)
+
+    def log_std_of(self, runs: int) -> Tensor:
+        return self.log_std if self.homes == 1 else for_each_run(self.log_std, runs)
+
+    def know(self, traits: Tensor) -> Known:
+        unit = modulation_unit(traits)
+        scale = 0.5 / unit
+        history_scale = torch.where(self.is_applied, scale[..., None], 1.0)
+        return Known(traits, traits - self.usual_traits, unit, scale, history_scale)
 
     def look_ahead(self, forecast: Tensor) -> Tensor:
-        return self.from_forecast.forward(forecast)
+        """The forecast's share of the first layer. With a home axis, it is laid out `by_home`."""
+        if self.from_forecast.weight.dim() == 2:
+            return self.from_forecast.forward(forecast)
+        rows = by_home(forecast.flatten(0, -2), self.homes)
+        layer = affine(rows, self.from_forecast.weight, self.from_forecast.bias)
+        return layer.unflatten(1, (*forecast.shape[:-2], -1)).movedim(0, -3)
 
-    def forward(self, now: Moment, memory: Memory, foresight: Tensor, told: Tensor) -> Decision:
-        """`told` (B, TRAITS) is the house's traits, or zeros where they must be estimated."""
+    def forward(self, now: Moment, memory: Memory, foresight: Tensor, known: Known) -> Decision:
         weather = now.forecast[:, _WEATHER_NOW]
         signals = [now.indoor_c, now.applied, weather, memory.is_repeated(now.indoor_c)]
-        history, next_memory = memory.remember(signal := torch.cat(signals, dim=1))
-        repeated_share = next_memory.means[:, remembered.REPEATED, -2:-1].detach()
+        history, next_memory = memory.remember(signal := torch.cat(signals, dim=1), self.kept)
+        repeated_share = next_memory.means.detach()[:, remembered.REPEATED, -2:-1]
 
-        traits = told
         if self.estimator:
             with torch.no_grad():
                 evidence = self.estimator.gather(memory.evidence, history, signal)
                 guess = self.estimator.forward(evidence).clamp(-5, 5)
-                traits = torch.lerp(guess, told, told[:, IS_TOLD])
+                known = self.know(torch.lerp(guess, known.traits, known.traits[:, IS_TOLD]))
             next_memory = next_memory._replace(evidence=evidence)
-        unit = modulation_unit(traits)
+        unit = known.unit
 
         inside_k = now.indoor_c - now.band_c
         parts = [
-            (history * torch.where(_IS_APPLIED, 0.5 / unit[..., None], 1.0)).flatten(1),
+            (history * known.history_scale).flatten(1),
             inside_k / 2,
             torch.tanh(4 * inside_k),
-            now.applied * (0.5 / unit),
+            now.applied * known.applied_scale,
             torch.tanh(8 * repeated_share),
             2 * torch.rsqrt(next_memory.age_steps[:, 0]),
-            traits - self.usual_traits,
+            known.unusual,
         ]
         if self.advisor:
             with torch.no_grad():
@@ -141,17 +190,22 @@ class Actor(nn.Module):
 
     def decide_alone(self, now: Moment, memory: Memory) -> Decision:
         """As its file would: with its own view of the forecast and of the house."""
-        told = self.told + torch.zeros_like(now.applied)
-        return self.forward(now, memory, self.look_ahead(now.forecast), told)
+        known = self.know(self.told + torch.zeros_like(now.applied))
+        return self.forward(now, memory, self.look_ahead(now.forecast), known)
 
     def mean(self, foresight: Tensor, sensed: Tensor) -> Tensor:
-        layer = functional.silu(torch.addmm(foresight, sensed, self.from_sensed.weight.T))
+        has_home_axis = self.output.weight.dim() > 2
+        layer = by_home(sensed, self.homes) if has_home_axis else sensed
+        layer = functional.silu(affine(layer, self.from_sensed.weight, foresight))
         for hidden in self.hidden:
-            layer = functional.silu(hidden.forward(layer))
-        if self.actuators > 1:
-            return self.output.forward(layer)
-        # As a product with a vector, this is several times quicker than the layer's own.
-        return (layer @ self.output.weight[0] + self.output.bias)[:, None]
+            assert isinstance(hidden, nn.Linear)
+            layer = functional.silu(affine(layer, hidden.weight, hidden.bias))
+        # As products with a vector, these are several times quicker than the layer's own.
+        if has_home_axis:
+            return by_run((layer * self.output.weight).sum(-1, True) + self.output.bias[:, None])
+        if self.actuators == 1:
+            return (layer @ self.output.weight[0] + self.output.bias)[:, None]
+        return self.output.forward(layer)
 
     def command(
         self, sample: Tensor, unit: Tensor, applied: Tensor, memory: Memory

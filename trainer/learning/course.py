@@ -35,7 +35,8 @@ class Course(NamedTuple):
     ) -> Self:
         """With no actuator explored, the actions have no noise."""
         homes, shape = homes.select(episodes.home), (steps + 1, len(episodes.home))
-        instants = episodes.step + torch.arange(steps + 1)[:, None]
+        ahead = torch.arange(steps + 1, device=(device := episodes.step.device))
+        instants = episodes.step + ahead[:, None]
 
         def play(tape: Tensor, rows: Tensor) -> Tensor:
             places = (rows * tape.shape[1] + instants).flatten()
@@ -46,9 +47,9 @@ class Course(NamedTuple):
         outdoor_c, solar_w_m2, day_mean_c = weather[..., :WEATHER_TRUTHS].unbind(-1)
 
         power, unknown_gains, lost_share = episodes.mishaps.T[..., None]
-        noises = torch.randn(max(explored_actuators, 1) + 2, *shape, 1)
+        noises = torch.randn(max(explored_actuators, 1) + 2, *shape, 1, device=device)
         action_noise, sensor_noise, gains = torch.cat([*noises[:-2]], dim=-1), *noises[-2:]
-        held = torch.arange(steps + 1) // _UNKNOWN_GAINS_LAST_STEPS * _UNKNOWN_GAINS_LAST_STEPS
+        held = ahead // _UNKNOWN_GAINS_LAST_STEPS * _UNKNOWN_GAINS_LAST_STEPS
         gains = gains[held] * unknown_gains * homes.usual_modulation[:, None]
         around = Surroundings(outdoor_c, solar_w_m2, band[..., 0], gains[..., 0], power[:, 0])
         return cls(
@@ -62,5 +63,5 @@ class Course(NamedTuple):
             homes.plant.meet(around),
             action_noise * (explored_actuators > 0),
             sensor_noise,
-            (torch.rand(*shape, 1) >= lost_share).float(),
+            (torch.rand(*shape, 1, device=device) >= lost_share).float(),
         )

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from heatpilot.trainer.learning.forecast_features import FORECAST_FEATURES
+from heatpilot.trainer.learning.home_axis import by_home, by_run
 from heatpilot.trainer.learning.replay import Experience
 from heatpilot.trainer.learning.reward import EXCESS_PRICE_HINT, HINTS
 
@@ -41,7 +42,11 @@ class Critics(nn.Module):
         # Its product with the price's excess over the worth of heat is most of what an action does.
         common = [seen.forecast, heat / 2, heat * seen.hints[..., EXCESS_PRICE_HINT, None]]
         parts = [hints, *(part.expand(_TWINS, *part.shape) for part in common)]
+        homes = self.weights[0].shape[:-3].numel()
         layer = torch.cat(parts, dim=-1).flatten(1, -2)
+        layer = by_home(layer, homes).transpose(0, 1).flatten(0, 1)
         for depth, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
-            layer = torch.baddbmm(bias, functional.silu(layer) if depth else layer, weight)
-        return _VALUE_SCALE * layer.view(hints.shape[:-1])
+            layer = functional.silu(layer) if depth else layer
+            layer = torch.baddbmm(bias.flatten(0, -3), layer, weight.flatten(0, -3))
+        values = by_run(layer.unflatten(0, (homes, _TWINS)).transpose(0, 1))
+        return _VALUE_SCALE * values.reshape(hints.shape[:-1])

@@ -57,6 +57,10 @@ EVIDENCE = len(_PAIRS) + 2
 class Estimator(nn.Module):
     """Its evidence is running means of products of bands: an empirical frequency response."""
 
+    left: Tensor
+    right: Tensor
+    half_log_variances: Tensor
+
     def __init__(self, width: int = 64) -> None:
         super().__init__()
         self.layers = nn.Sequential(
@@ -66,15 +70,17 @@ class Estimator(nn.Module):
             nn.SiLU(),
             nn.Linear(width, TRAITS - 1),
         )
+        self.register_buffer("left", _LEFT, persistent=False)
+        self.register_buffer("right", _RIGHT, persistent=False)
+        self.register_buffer("half_log_variances", _HALF_LOG_VARIANCES, persistent=False)
 
-    @staticmethod
-    def gather(evidence: Tensor, history: Tensor, signals: Tensor) -> Tensor:
+    def gather(self, evidence: Tensor, history: Tensor, signals: Tensor) -> Tensor:
         """Evidence stands still while the heating is off, so that a summer does not erase it."""
         sensed = torch.cat([history, signals[..., None]], dim=-1).flatten(1)
         recent_heat = history[:, APPLIED, 4:5] + signals[:, APPLIED, None]
         is_heating = (recent_heat + signals[:, APPLIED, None] > 1e-3).float()
         steps = (evidence[:, -1:] + is_heating).clamp(max=_SPAN_STEPS)
-        products = (sensed @ _LEFT) * (sensed @ _RIGHT)
+        products = (sensed @ self.left) * (sensed @ self.right)
         products = torch.cat([products, signals[:, REPEATED, None]], dim=1)
         means = torch.lerp(evidence[:, :-1], products, is_heating / steps.clamp(min=1))
         return torch.cat([means, steps], dim=1)
@@ -82,7 +88,7 @@ class Estimator(nn.Module):
     def forward(self, evidence: Tensor) -> Tensor:
         """(..., EVIDENCE) -> (..., TRAITS)."""
         log_variances = torch.log(evidence[..., : len(_BANDS)] + _TINY_VARIANCE)
-        scales = torch.exp(-log_variances @ _HALF_LOG_VARIANCES)
+        scales = torch.exp(-log_variances @ self.half_log_variances)
         correlations = evidence[..., len(_BANDS) : -2] * scales
         youth = 3 * torch.rsqrt(evidence[..., -1:] + 1)
         features = [log_variances / 3 + 1.5, 2 * correlations, youth, 3 * evidence[..., -2:-1]]

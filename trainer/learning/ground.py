@@ -5,8 +5,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from heatpilot.trainer.data.season import Split
+from heatpilot.trainer.learning.episodes import Roster
 from heatpilot.trainer.learning.homes import Homes
-from heatpilot.trainer.learning.practice import practice_conditions
+from heatpilot.trainer.learning.practice import practice_conditions, practice_tapes
 from heatpilot.trainer.learning.settings import Settings
 from heatpilot.trainer.learning.tapes import Tapes
 from heatpilot.trainer.learning.validation import Validation
@@ -21,12 +22,13 @@ class Ground(NamedTuple):
     conditions: Conditions
     tapes: Tapes
     validation: Validation
+    roster: Roster | None = None  # with one, several homes learn at once
 
     @classmethod
     def of_house(cls, house: House, split: Split, settings: Settings) -> Self:
         rng, rows = np.random.default_rng(settings.seed), settings.practice_weeks
         conditions = practice_conditions(rng, rows, house, split, settings.own_share)
-        tapes = Tapes.of(conditions, rows * 2 // 3, rng)
+        tapes = practice_tapes(conditions, rng)
         if settings.generated_homes:
             generated = generate_homes(settings.seed, settings.generated_homes)
             homes = Homes.of([home.house for home in generated])

@@ -14,12 +14,21 @@ from heatpilot.trainer.plants.linear import LinearPlant
 from heatpilot.trainer.plants.plant import Plant
 
 
+class PumpTensors(NamedTuple):
+    """`PumpLimits`, with a column (B, 1) for each."""
+
+    min_modulation: Tensor
+    max_ramp_per_step: Tensor
+    min_on_minutes: Tensor
+    min_off_minutes: Tensor
+
+
 class Homes(NamedTuple):
     """As in the plant, each first axis has an entry for each home, or one for all runs."""
 
     plant: Plant
     traits: Tensor
-    pump_limits: Tensor  # in the order of PumpLimits' fields
+    pump_limits: Tensor  # the columns of `PumpTensors`, or none if no pump has a limit
     # (states, 4): a state's stored heat in steps of usual demand, and what it leaves in the room.
     readouts: Tensor
     pulses: Tensor  # (states, 3): what a step of usual demand has become, soon and later
@@ -37,10 +46,7 @@ class Homes(NamedTuple):
         return cls(
             LinearPlant(*(field.float() for field in plant)),
             torch.stack([traits_of(house) for house in houses]),
-            torch.tensor(
-                [[getattr(h.heat_pump, name) for name in PumpLimits.model_fields] for h in houses],
-                dtype=torch.float64,
-            ),
+            _pump_limits(houses),
             torch.stack([lasting / USUAL_LIFT_K, *later], dim=-1).float(),
             torch.cat([plant.a.matrix_power(age) @ pulse for age in (1, 6, 32)], dim=-1).float(),
             (USUAL_LIFT_K / lift_k).float(),
@@ -51,9 +57,11 @@ class Homes(NamedTuple):
             return self
         return Homes(self.plant.select(rows), *(field[rows] for field in self[1:]))
 
-    def limits(self) -> PumpLimits | None:
-        """With an array for each limit, or None if no pump has any."""
-        columns = dict(zip(PumpLimits.model_fields, self.pump_limits.numpy().T, strict=True))
-        if all((columns[name] == free).all() for name, free in PumpLimits()):
-            return None
-        return PumpLimits.model_construct(None, **columns)
+    def limits(self) -> PumpTensors | None:
+        return PumpTensors(*self.pump_limits.T[..., None]) if self.pump_limits.shape[1] else None
+
+
+def _pump_limits(houses: Sequence[House]) -> Tensor:
+    pumps = [PumpLimits(), *(house.heat_pump for house in houses)]
+    rows = torch.tensor([[getattr(pump, name) for name in PumpTensors._fields] for pump in pumps])
+    return rows[1:, :0] if (rows == rows[0]).all() else rows[1:]

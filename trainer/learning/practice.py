@@ -10,6 +10,7 @@ from heatpilot.trainer.data.generated_prices import generate_spot_prices
 from heatpilot.trainer.data.generated_schedules import random_schedule
 from heatpilot.trainer.data.generated_weather import generate_weather, random_climate
 from heatpilot.trainer.data.season import Season, Split
+from heatpilot.trainer.learning.tapes import Tapes
 from heatpilot.trainer.plants.generated_homes import random_tariff
 from heatpilot.trainer.plants.house import House
 from heatpilot.trainer.plants.simulation import Conditions
@@ -49,6 +50,11 @@ def practice_conditions(
         schedule = house.schedule if own_schedule else random_schedule(rng)
         band_c[:, row] = schedule.band_at(hours[row, 1:])
     return Conditions(outdoor_c, solar_w_m2, price, band_c[0], band_c[1], hours[:, :-1])
+
+
+def practice_tapes(conditions: Conditions, rng: np.random.Generator) -> Tapes:
+    """A third of the rows have a gateway's forecasts."""
+    return Tapes.of(conditions, len(conditions.price) * 2 // 3, rng)
 
 
 def _days_from(rng: np.random.Generator, seasons: Sequence[Season]) -> list[Floats]:

@@ -39,12 +39,13 @@ class Replay:
         steps = torch.stack([instants[:-1], instants[1:]], dim=2).flatten(0, 1)[-self._capacity :]
         if not self._added:
             self._widths = [field.shape[-1] for field in experience]
-            self._steps = torch.empty(self._capacity, *steps.shape[1:])
-        self._steps[(self._added + torch.arange(len(steps))) % self._capacity] = steps
+            self._steps = steps.new_empty(self._capacity, *steps.shape[1:])
+        places = self._added + torch.arange(len(steps), device=steps.device)
+        self._steps[places % self._capacity] = steps
         self._added += len(steps)
 
     def sample(self, count: int) -> Experience:
-        rows = torch.randint(min(self._added, self._capacity), (count,))
+        rows = torch.randint(min(self._added, self._capacity), (count,), device=self._steps.device)
         return Experience(
             *self._steps.index_select(0, rows).transpose(0, 1).split_with_sizes(self._widths, -1)
         )

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from heatpilot.trainer.learning.devices import constant_on
 from heatpilot.trainer.learning.rollout import Rollout
 from heatpilot.trainer.learning.settings import Settings
 from heatpilot.trainer.learning.tapes import PRICE_RANKS
@@ -38,7 +39,7 @@ def rewards_of(run: Rollout, settings: Settings, progress: float) -> Rewards:
     """
     course = run.course
     homes, price, day_mean_c = course.homes, course.price_truths[..., 0], course.day_mean_c
-    freezing_kw, freezing_kwh = homes.plant.at_full_load(torch.zeros(len(homes.traits)))
+    freezing_kw, freezing_kwh = homes.plant.at_full_load(torch.zeros_like(homes.usual_modulation))
     cost = price[:-1] * run.electricity_kwh / (freezing_kwh * homes.usual_modulation)
     changes = run.modulation.diff(dim=0, prepend=run.modulation[:1]) / homes.usual_modulation
 
@@ -64,7 +65,8 @@ def rewards_of(run: Rollout, settings: Settings, progress: float) -> Rewards:
 
     above_band_k = readouts[..., 1:] + _REFERENCE_C - course.band_c[..., :1]
     hints = [
-        torch.cat([readouts[..., :1], above_band_k], dim=-1) * READOUT_SCALES,
+        torch.cat([readouts[..., :1], above_band_k], dim=-1)
+        * constant_on(price.device, READOUT_SCALES),
         homes.traits.expand(*price.shape, -1),
         torch.stack([worth, price - worth], dim=-1),
     ]

@@ -9,6 +9,8 @@ from torch import Tensor, nn
 
 from heatpilot.trainer.learning.actor import Actor, log_probability, squash
 from heatpilot.trainer.learning.critics import Critics
+from heatpilot.trainer.learning.devices import constant_on
+from heatpilot.trainer.learning.home_axis import for_each_run
 from heatpilot.trainer.learning.replay import Experience, Replay
 from heatpilot.trainer.learning.reward import READOUT_SCALES, WORTH_HINT, rewards_of
 from heatpilot.trainer.learning.rollout import PROBE_STRIDE, Rollout
@@ -25,15 +27,19 @@ _LEVEL_WEIGHT_BESIDE_SLOPE = 1e-3
 
 
 class Sac(nn.Module):
+    """It learns on the device of its networks, and for as many homes as they have."""
+
     log_temperature: Tensor
 
     def __init__(self, actor: Actor, critics: Critics, settings: Settings) -> None:
         super().__init__()
         self.actor, self.critics, self.settings = actor, critics, settings
         self.targets = deepcopy(critics).requires_grad_(False)
-        self.register_buffer("log_temperature", torch.tensor(math.log(10 * _LOWEST_TEMPERATURE)))
-        self.actor_optimiser = Soap(actor.parameters())
-        self.critic_optimiser = Soap(critics.parameters())
+        each_home = actor.log_std.shape[:-1]
+        first = actor.told.new_full(each_home, math.log(10 * _LOWEST_TEMPERATURE))
+        self.register_buffer("log_temperature", first)
+        self.actor_optimiser = Soap(actor.parameters(), actor.homes)
+        self.critic_optimiser = Soap(critics.parameters(), actor.homes)
         self.replay = Replay()
 
     def update(self, rollout: Rollout, number: int) -> None:
@@ -50,7 +56,7 @@ class Sac(nn.Module):
         actor_loss = guessing - self._soft_return(taken, self.settings.steps).mean()
         sought = [*self.actor_optimiser.weights, rollout.probes]
         *gradients, by_probes = torch.autograd.grad(actor_loss, sought, materialize_grads=True)
-        slope_loss = self._slope_loss(taken, rollout, -by_probes * self.settings.episodes)
+        slope_loss = self._slope_loss(taken, rollout, -by_probes * by_probes.shape[1])
         critic_loss = _LEVEL_WEIGHT_BESIDE_SLOPE * self._level_loss(taken, taken) + slope_loss
         self._descend(gradients, critic_loss, taken, pace)
 
@@ -74,6 +80,7 @@ class Sac(nn.Module):
 
     def _experience(self, run: Rollout, progress: float) -> Experience:
         reward, hints = rewards_of(run, self.settings, progress)
+        log_std = self.actor.log_std_of(reward.shape[1])
         return Experience(
             run.course.forecast,
             run.sensed,
@@ -83,7 +90,7 @@ class Sac(nn.Module):
             squash(run.sample, run.unit)
             if self.settings.is_model_free
             else torch.zeros_like(run.unit),
-            log_probability(run.sample, run.course.action_noise, self.actor.log_std, run.unit),
+            log_probability(run.sample, run.course.action_noise, log_std, run.unit),
             nn.functional.pad(reward, (0, 0, 1, 0))[..., None],
         )
 
@@ -98,20 +105,20 @@ class Sac(nn.Module):
             log_probability=log_probability(sample, noise, self.actor.log_std, past.unit),
         )
 
+    def _entropy_cost(self, seen: Experience) -> Tensor:
+        log_probabilities = seen.log_probability[..., 0]
+        temperatures = self.log_temperature.exp().view(-1)
+        return for_each_run(temperatures, log_probabilities.shape[-1]) * log_probabilities
+
     def _soft_value(self, critics: Critics, seen: Experience) -> Tensor:
-        return (
-            critics.forward(seen).amin(0)
-            - self.log_temperature.exp() * seen.log_probability[..., 0]
-        )
+        return critics.forward(seen).amin(0) - self._entropy_cost(seen)
 
     def _soft_return(self, run: Experience, steps: int) -> Tensor:
         """The soft rewards of the first `steps`, closed by the critics."""
-        rewards = (
-            run.reward[1 : steps + 1] - self.log_temperature.exp() * run.log_probability[:steps]
-        )
-        discounts = self.settings.discount ** torch.arange(steps + 1)
+        rewards = run.reward[1 : steps + 1, :, 0] - self._entropy_cost(run)[:steps]
+        discounts = _powers(self.settings.discount, steps + 1, rewards)
         closing = self._soft_value(self.targets, run.at(steps))
-        return discounts[:-1] @ rewards[..., 0] + discounts[-1] * closing
+        return discounts[:-1] @ rewards + discounts[-1] * closing
 
     def _level_loss(self, taken: Experience, fresh: Experience) -> Tensor:
         """Against TD(lambda) returns, which over a single step are SAC's usual targets."""
@@ -131,11 +138,14 @@ class Sac(nn.Module):
         """
         probed = slice(0, -1, PROBE_STRIDE)
         seen = taken.at(probed).detach()
-        discounts = self.settings.discount ** torch.arange(len(taken.reward))[probed, None, None]
+        discounts = _powers(self.settings.discount, len(taken.reward), state_worth)[
+            probed, None, None
+        ]
         moves = run.course.homes.readouts.mT @ run.course.homes.pulses  # (B, readouts, pulses)
         found = ((state_worth / discounts)[..., None] * run.course.homes.pulses).sum(-2)
         found -= seen.hints[..., WORTH_HINT, None] * moves[:, 0]
-        slopes = self.critics.slopes(seen)[..., : len(READOUT_SCALES)] * READOUT_SCALES
+        scales = constant_on(found.device, READOUT_SCALES)
+        slopes = self.critics.slopes(seen)[..., : len(scales)] * scales
         predicted = (slopes[..., None] * moves).sum(-2)
         return nn.functional.smooth_l1_loss(predicted, found.expand_as(predicted), beta=1)
 
@@ -146,7 +156,8 @@ class Sac(nn.Module):
             self.targets.parameters(), self.critics.parameters(), strict=True
         ):
             target.lerp_(critic, _TARGET_RATE)
-        shortfall = (self.settings.target_entropy + log_probabilities.mean()).clamp(-1, 1)
+        entropy = -log_probabilities.reshape(-1, *self.log_temperature.shape).mean(0)
+        shortfall = (self.settings.target_entropy - entropy).clamp(-1, 1)
         self.log_temperature.add_(shortfall, alpha=0.02)
         self.log_temperature.clamp_(math.log(_LOWEST_TEMPERATURE), math.log(_HIGHEST_TEMPERATURE))
 
@@ -158,8 +169,13 @@ def lambda_returns(rewards: Tensor, values: Tensor, discount: float) -> Tensor:
     episode's end is only a time limit.
     """
     stride = len(rewards) // len(values)
-    sums = discount ** torch.arange(stride) @ rewards.view(len(values), stride, -1)
+    sums = _powers(discount, stride, rewards) @ rewards.reshape(len(values), stride, -1)
     returns = [values[-1]]
     for earned, value in zip(sums.flip(0), values.flip(0), strict=True):
         returns.append(earned + discount**stride * value.lerp(returns[-1], _TRACE_PER_STEP**stride))
     return torch.stack(returns[:0:-1])
+
+
+def _powers(discount: float, count: int, beside: Tensor) -> Tensor:
+    powers: Tensor = discount ** torch.arange(count, device=beside.device)
+    return powers

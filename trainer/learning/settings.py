@@ -34,6 +34,8 @@ class Settings(Frozen):
     # Above zero, the actor is for any house: it trains on so many, and learns to tell them apart.
     generated_homes: int = Field(0, ge=0, le=20_000)
     device: str = "cpu"
+    # Whether torch.compile fuses each step. Unless it is set, on a card that has the tools for it.
+    compile: bool | None = None
 
     @field_validator("device")
     @classmethod

@@ -2,6 +2,8 @@
 
 The actor's inputs are strongly correlated, and the best control hangs on their small differences.
 Adam is slower to find those, above all for an actor that serves many houses.
+
+Along a home axis, each home has moments of its own. The eigenbasis, which is dear, is shared.
 """
 
 from collections.abc import Iterable, Sequence
@@ -23,27 +25,36 @@ class _Moments(nn.Module):
     row_basis: Tensor
     column_basis: Tensor
 
-    def __init__(self, weight: Tensor) -> None:
+    def __init__(self, weight: Tensor, has_home_axis: bool) -> None:
         super().__init__()
-        *batch, rows, columns = shape = weight.shape if weight.dim() > 1 else (1, len(weight))
-        self.register_buffer("mean", torch.zeros(shape))
-        self.register_buffer("variance", torch.zeros(shape))
+        self._has_home_axis = has_home_axis
+        homes, own = weight.shape[:has_home_axis], weight.shape[has_home_axis:]
+        *batch, rows, columns = shape = own if len(own) > 1 else (1, *own)
+        self._own_axes = tuple(range(-len(shape), 0))
+        self.register_buffer("mean", weight.new_zeros(*homes, *shape))
+        self.register_buffer("variance", weight.new_zeros(*homes, *shape))
         for side, size in ("row", rows), ("column", columns):
-            self.register_buffer(f"{side}_products", torch.zeros(*batch, size, size))
-            self.register_buffer(f"{side}_basis", torch.zeros(*batch, size, size))
+            self.register_buffer(f"{side}_products", weight.new_zeros(*batch, size, size))
+            self.register_buffer(f"{side}_basis", weight.new_zeros(*batch, size, size))
 
     def direction(self, gradient: Tensor, step: int) -> Tensor:
-        self.row_products.lerp_(gradient @ gradient.mT, 1 - _BASIS_DECAY)
-        self.column_products.lerp_(gradient.mT @ gradient, 1 - _BASIS_DECAY)
+        self.row_products.lerp_(self._products(gradient.mT), 1 - _BASIS_DECAY)
+        self.column_products.lerp_(self._products(gradient), 1 - _BASIS_DECAY)
         if step <= _STEPS_PER_BASIS or step % _STEPS_PER_BASIS == 0:
             self._turn_bases()
         self.mean.lerp_(gradient, 1 - _MOMENTUM)
         self.variance.lerp_(self._in_basis(gradient).square_(), 1 - _VARIANCE_DECAY)
         spread = self.variance.sqrt()
         # The floor keeps rounding errors from moving weights that have no gradient.
-        whitened = self._in_basis(self.mean).div_(spread.add_(1e-4 * spread.mean() + 1e-20))
+        floor = 1e-4 * spread.mean(self._own_axes, keepdim=True) + 1e-20
+        whitened = self._in_basis(self.mean).div_(spread.add_(floor))
         unbiased = (1 - _VARIANCE_DECAY**step) ** 0.5 / (1 - _MOMENTUM**step)
         return self.row_basis @ whitened.mul_(unbiased) @ self.column_basis.mT
+
+    def _products(self, matrix: Tensor) -> Tensor:
+        """Of its columns, summed over homes."""
+        rows = matrix.movedim(0, -3).flatten(-3, -2) if self._has_home_axis else matrix
+        return rows.mT @ rows
 
     def _in_basis(self, matrix: Tensor) -> Tensor:
         return self.row_basis.mT @ matrix @ self.column_basis
@@ -65,17 +76,21 @@ class Soap(nn.Module):
 
     steps: Tensor
 
-    def __init__(self, weights: Iterable[Tensor]) -> None:
+    def __init__(self, weights: Iterable[Tensor], homes: int = 1) -> None:
         super().__init__()
-        self.weights = [weight for weight in weights if weight.requires_grad]
-        self.moments = nn.ModuleList(map(_Moments, self.weights))
+        self.weights, self._homes = [weight for weight in weights if weight.requires_grad], homes
+        self.moments = nn.ModuleList(_Moments(weight, homes > 1) for weight in self.weights)
+        # On the CPU whatever the weights' device, as reading it from a card would wait for it.
         self.register_buffer("steps", torch.zeros((), dtype=torch.long))
 
     @torch.no_grad()
     def descend(self, gradients: Sequence[Tensor], learning_rate: float) -> None:
         """Only the gradient's direction counts, so one violent batch cannot undo the others."""
-        step, size = int(self.steps.add_(1)), nn.utils.get_total_norm(gradients) + 1e-12
-        for weight, gradient, moments in zip(self.weights, gradients, self.moments, strict=True):
+        step = int(self.steps.add_(1))
+        rows = [gradient.reshape(self._homes, -1) for gradient in gradients]
+        size = torch.stack([row.norm(dim=1) for row in rows]).norm(dim=0)[:, None] + 1e-12
+        for weight, row, moments in zip(self.weights, rows, self.moments, strict=True):
             assert isinstance(moments, _Moments)
-            direction = moments.direction(gradient.reshape_as(moments.mean) / size, step)
-            weight.sub_(direction.view_as(weight), alpha=learning_rate)
+            # A home whose gradient is not finite must not spoil the basis of the others.
+            gradient = (row / size).nan_to_num_(0, 0, 0).reshape_as(moments.mean)
+            weight.sub_(moments.direction(gradient, step).view_as(weight), alpha=learning_rate)

@@ -16,8 +16,6 @@ TRAITS = 16
 IS_TOLD = slice(-1, None)  # 1 where the traits come from a house model, 0 where estimated
 
 # Modulation is counted in units between what holds the room, and what warms it 2 K in an hour.
-_UNIT_WEIGHTS = torch.zeros(TRAITS, 1)
-_UNIT_WEIGHTS[[_FIRST_HOUR, _LONG_RUN]] = -_LOG_SPREAD / 2
 _USUAL_UNIT = (2 * USUAL_LIFT_K / _USUAL_RISES_K[_FIRST_HOUR] / _USUAL_RISES_K[_LONG_RUN]) ** 0.5
 
 
@@ -43,4 +41,5 @@ def traits_of(house: House) -> Tensor:
 
 def modulation_unit(traits: Tensor) -> Tensor:
     """(B, TRAITS) -> (B, 1). In this unit, small and oversized heaters act much alike."""
-    return (torch.exp(traits @ _UNIT_WEIGHTS) * float(_USUAL_UNIT)).clamp(0.01, 1.0)
+    both = traits[:, _FIRST_HOUR, None] + traits[:, _LONG_RUN, None]
+    return (torch.exp(both * (-_LOG_SPREAD / 2)) * float(_USUAL_UNIT)).clamp(0.01, 1.0)

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from heatpilot.trainer.learning.actor import Actor
 from heatpilot.trainer.learning.critics import Critics
+from heatpilot.trainer.learning.home_axis import stacked
 from heatpilot.trainer.learning.levels import Levels
 from heatpilot.trainer.learning.sac import Sac
 from heatpilot.trainer.learning.settings import Settings
@@ -41,7 +42,7 @@ CONTINUOUS_COMPRESSOR = Gear()
 
 
 def start_learner(settings: Settings, traits: Tensor, transfer: Transfer | None, gear: Gear) -> Sac:
-    """`traits` (1, TRAITS) are those of its house."""
+    """`traits` (homes, TRAITS) are those of its house, or of each along a home axis."""
     is_for_any_house = settings.generated_homes > 0
     copies = transfer is not None and transfer.regime != "independent"
     if transfer and copies:
@@ -52,9 +53,9 @@ def start_learner(settings: Settings, traits: Tensor, transfer: Transfer | None,
     else:
         advisor = deepcopy(transfer.source.actor).requires_grad_(False) if transfer else None
         actor = Actor(settings.width, settings.depth, is_for_any_house, advisor, gear.actuators)
-        actor.usual_traits[:] = 0 if is_for_any_house else traits
-    actor.told[:] = 0 if is_for_any_house else traits
-    actor.levels = gear.levels
+        actor.usual_traits[:] = 0 if is_for_any_house else traits[0]
+    actor.told[:] = 0 if is_for_any_house else traits[0]
+    actor.levels = deepcopy(gear.levels)
 
     critics = Critics(gear.actuators)
     if settings.is_model_free:
@@ -66,4 +67,8 @@ def start_learner(settings: Settings, traits: Tensor, transfer: Transfer | None,
         lower = actor.from_forecast, actor.from_sensed, actor.hidden[:-1]
         for layer in (*lower, critics.weights[0], critics.biases[0]):
             layer.requires_grad_(False)
-    return Sac(actor, critics, settings)
+    if len(traits) > 1:
+        if (transfer and transfer.regime) != "full" or gear.actuators > 1 or settings.is_model_free:
+            raise ValueError("homes train together only by full transfer, in the default mode")
+        actor, critics = actor.for_homes(traits), stacked(critics, len(traits))
+    return Sac(actor.to(settings.device), critics.to(settings.device), settings)

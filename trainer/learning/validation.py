@@ -10,6 +10,7 @@ from heatpilot.trainer.baselines.mpc import QUICK_REPLAN_STEPS, run_mpc
 from heatpilot.trainer.data.season import Season
 from heatpilot.trainer.learning.actor import Actor
 from heatpilot.trainer.learning.course import Course
+from heatpilot.trainer.learning.devices import moved
 from heatpilot.trainer.learning.episodes import Episodes
 from heatpilot.trainer.learning.homes import Homes
 from heatpilot.trainer.learning.rollout import roll_out
@@ -22,7 +23,10 @@ _GENERATED_HOMES, _GENERATED_SEED = 48, 2**31 + 1
 
 
 class Validation:
-    """`conditions` and `mpc` have a row for each week of one house, or for each of many houses."""
+    """`conditions` and `mpc` have a row for each week of one house, or for each of many houses.
+
+    Along a home axis, row r belongs to home r % homes.
+    """
 
     def __init__(self, homes: Homes, conditions: Conditions, mpc: Trajectory) -> None:
         self.conditions, self.mpc = conditions, mpc
@@ -48,14 +52,15 @@ class Validation:
     @torch.no_grad()
     def run(self, actor: Actor) -> Trajectory:
         """As its file would run: without noise, and knowing only what it holds of the house."""
-        memory = actor.empty_memory(len(self.mpc.price))
-        episodes = Episodes.in_order(self._homes, self._tapes, memory)
-        with torch.random.fork_rng():
+        device = actor.told.device
+        homes, tapes = moved((self._homes, self._tapes), device)
+        episodes = Episodes.in_order(homes, tapes, actor.empty_memory(len(self.mpc.price)))
+        with torch.random.fork_rng([device] if device.type == "cuda" else []):
             steps = self.conditions.steps
-            course = Course.ahead(self._homes, self._tapes, episodes, steps, explored_actuators=0)
+            course = Course.ahead(homes, tapes, episodes, steps, explored_actuators=0)
         run, _ = roll_out(actor, course, episodes)
         return self.mpc._replace(
-            indoor_c=run.state[1:, :, 0].T.numpy(),
-            modulation=run.modulation.T.numpy(),
-            electricity_kwh=run.electricity_kwh.T.numpy(),
+            indoor_c=run.state[1:, :, 0].T.cpu().numpy(),
+            modulation=run.modulation.T.cpu().numpy(),
+            electricity_kwh=run.electricity_kwh.T.cpu().numpy(),
         )

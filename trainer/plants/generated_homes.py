@@ -21,16 +21,20 @@ _FIRST_MONDAY = datetime(2025, 11, 3, tzinfo=UTC)
 class Home(NamedTuple):
     house: House
     climate: Climate
+    network: Network  # that the house was made from
 
 
-def generate_homes(seed: int, count: int) -> list[Home]:
-    """The first homes of a seed are the same whatever the count."""
-    rngs = np.random.default_rng(seed).spawn(count)
-    return [_random_home(rng, f"generated-{seed}-{number}") for number, rng in enumerate(rngs)]
+def generate_homes(seed: int, count: int, climate: Climate | None = None) -> list[Home]:
+    """The first homes of a seed are the same whatever the count.
+
+    Heaters are sized for `climate`. Without one, each home has a climate of its own.
+    """
+    rngs = enumerate(np.random.default_rng(seed).spawn(count))
+    return [_random_home(rng, f"generated-{seed}-{number}", climate) for number, rng in rngs]
 
 
-def _random_home(rng: np.random.Generator, name: str) -> Home:
-    climate = random_climate(rng)
+def _random_home(rng: np.random.Generator, name: str, given_climate: Climate | None) -> Home:
+    climate = given_climate or random_climate(rng)
     design_c = climate.mean_c - climate.seasonal_swing_k - 3 * climate.variability_k
     loss_w_per_k = _log_uniform(rng, 70, 450)
     mass_kwh_per_k = loss_w_per_k / 1000 * _log_uniform(rng, 15, 300)
@@ -52,7 +56,7 @@ def _random_home(rng: np.random.Generator, name: str) -> Home:
     dynamics = network.discretise()
     capacity_kw = oversize * loss_w_per_k / 1000 * (20 - design_c)
     if capacity_kw * dynamics.step_response_k_per_kw(1)[0] > MAX_FIRST_STEP_K:
-        return _random_home(rng, name)
+        return _random_home(rng, name, given_climate)
     is_real_pump = rng.random() < (0.75 if oversize < 3 else 0.2)
     house = House(
         name=name,
@@ -62,7 +66,7 @@ def _random_home(rng: np.random.Generator, name: str) -> Home:
         else HeatPump.model_validate({"capacity_kw": capacity_kw, "cop": 1.0}),
         tariff=random_tariff(rng),
     )
-    return Home(house, climate)
+    return Home(house, climate, network)
 
 
 def winter_weeks(home: Home, seed: int, count: int) -> list[Season]:

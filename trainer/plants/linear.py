@@ -102,5 +102,6 @@ def _room_first(dynamics: Dynamics, order: int) -> tuple[Floats, Floats]:
 def _look_up(curves: Tensor, outdoor_c: Tensor) -> Tensor:
     spacing_k = _CURVE_GRID_C[1] - _CURVE_GRID_C[0]
     position = ((outdoor_c - _CURVE_GRID_C[0]) / spacing_k).clamp(0, len(_CURVE_GRID_C) - 2)
-    below = position.long() + torch.arange(len(curves)) * len(_CURVE_GRID_C)
+    rows = torch.arange(len(curves), device=curves.device)
+    below = position.long() + rows * len(_CURVE_GRID_C)
     return torch.lerp(curves.take(below), curves.take(below + 1), position.frac())

@@ -1,0 +1,1 @@
+"""Many homes, trained in batches and released one by one. docs/fleet.md describes it."""
