@@ -10,7 +10,8 @@ from heatpilot.trainer.evaluation.closed_loop import Controller
 from heatpilot.trainer.plants.gateway import Sensor, forecast_weather, published_price_slots
 from heatpilot.trainer.plants.simulation import Conditions
 
-_SENSOR = Sensor(*torch.tensor([0.1, 0.02, 1 / 3], dtype=torch.float64))
+READING_LATE_STEPS = 1 / 3
+_SENSOR = Sensor(*torch.tensor([0.1, 0.02, READING_LATE_STEPS], dtype=torch.float64))
 _LOST_COMMAND_SHARE = 0.01
 
 

@@ -8,6 +8,9 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.guard import Limits, PumpLimits
 
+# At 2.5 % a kelvin of flow temperature, for each emitter's usual span.
+USUAL_LOW_FLOW_SAVING = {"radiators": 0.3, "floor": 0.15, "air": 0.15}
+
 Points = tuple[tuple[float, float], ...]
 
 
@@ -44,6 +47,11 @@ class HeatPump(PumpLimits):
 
     def cop_at(self, outdoor_c: Floats) -> Floats:
         return _interpolate(self.cop, outdoor_c)
+
+    def running_share(self, modulation: Floats) -> Floats:
+        """The electric power while it runs steadily, as a share of that at full modulation."""
+        compressor = modulation * (1 - self.low_flow_saving * (1 - modulation))
+        return compressor + self.part_load_loss * (1 - compressor)
 
     def guard_limits(self) -> Limits:
         return Limits(**self.model_dump(include=set(PumpLimits.model_fields)))

@@ -80,7 +80,9 @@ class House(Frozen):
     tariff: Tariff = Tariff()
     schedule: Schedule = DEFAULT_SCHEDULE
     timezone: TimezoneName | None = None
-    # What else the house might be. An exact house stores none, so its fingerprint stays the same.
+    # These two are stored only where they are set, so that other houses keep their fingerprints.
+    costs_are_relative: bool = Field(False, exclude_if=lambda is_set: not is_set)
+    # What else the house might be.
     other_dynamics: tuple[Dynamics, ...] = Field((), exclude_if=lambda others: not others)
 
     def holding_modulation(self, indoor_c: Floats | float, outdoor_c: Floats) -> Floats:

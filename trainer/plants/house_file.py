@@ -31,6 +31,7 @@ class _HouseFile(Frozen):
     tariff: Tariff = Tariff()
     schedule: Schedule = DEFAULT_SCHEDULE
     timezone: TimezoneName | None = None
+    costs_are_relative: bool = False
 
     @model_validator(mode="before")
     @classmethod
@@ -55,6 +56,7 @@ class _HouseFile(Frozen):
             tariff=self.tariff,
             schedule=self.schedule,
             timezone=self.timezone,
+            costs_are_relative=self.costs_are_relative,
         )
 
 
@@ -116,7 +118,7 @@ def read_house(path: Path) -> House:
             house = OwnersFile.model_validate(read_toml(path)).house(path.stem)
     except ValidationError as error:
         raise UserError(f"{path}: {explain(error)}") from None
-    _require_plausible_units(house, path)
+    require_plausible_units(house, path)
     return house
 
 
@@ -127,7 +129,7 @@ def _read_json(path: Path) -> object:
         raise UserError(f"{path}: not valid JSON: {error}") from None
 
 
-def _require_plausible_units(house: House, path: Path) -> None:
+def require_plausible_units(house: House, path: object) -> None:
     gains, pump = house.dynamics.steady_gains(), house.heat_pump
     full_heat_kw = max(kw for _, kw in pump.capacity_kw)
     # Each limit is several times what a real house shows, and far below what a wrong unit gives.

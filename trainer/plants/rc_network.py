@@ -9,9 +9,9 @@ from scipy.linalg import expm
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.steps import STEP_H
 from heatpilot.shared.validation import Frozen
-from heatpilot.trainer.plants.house import MAX_STATES, OUTDOOR, Dynamics
+from heatpilot.trainer.plants.house import CONSTANT, MAX_STATES, OUTDOOR, Dynamics
 
-OUTSIDE = "outdoor"
+OUTSIDE, GROUND = "outdoor", "ground"
 MAX_LINKS = 2000
 
 ApertureM2 = Annotated[float, Field(ge=0, le=10_000)]
@@ -36,17 +36,24 @@ class Network(Frozen):
 
     nodes: tuple[Node, ...] = Field(min_length=1, max_length=MAX_STATES)
     links: tuple[Link, ...] = Field(max_length=MAX_LINKS)
+    # With it, links may lead to GROUND: a cellar, the soil or neighbours, whatever the weather.
+    ground_c: float | None = Field(None, ge=-10, le=30)
+
+    @property
+    def surroundings(self) -> list[str]:
+        return [OUTSIDE] if self.ground_c is None else [OUTSIDE, GROUND]
 
     @model_validator(mode="after")
     def _require_connections(self) -> Self:
-        names = [node.name for node in self.nodes] + [OUTSIDE]
+        names = [node.name for node in self.nodes] + self.surroundings
         if len(set(names)) < len(names):
-            raise ValueError(f"each node needs a name of its own, other than {OUTSIDE!r}")
+            taken = " or ".join(map(repr, self.surroundings))
+            raise ValueError(f"each node needs a name of its own, other than {taken}")
         for link in self.links:
             if len(set(link.between) & set(names)) != 2:
                 raise ValueError(f"link {link.between} must join two of: {', '.join(names)}")
         reached = {OUTSIDE}
-        for _ in self.nodes:
+        for _ in names:
             reached.update(*(link.between for link in self.links if reached & set(link.between)))
         if stranded := [name for name in names if name not in reached]:
             raise ValueError(f"no links lead from {', '.join(stranded)} to {OUTSIDE!r}")
@@ -61,7 +68,9 @@ class Network(Frozen):
     def flows_kw(self) -> Floats:
         """(nodes, nodes + 4): the heat into each node, for one unit of each node and input."""
         order = len(self.nodes)
-        index = {node.name: row for row, node in enumerate(self.nodes)} | {OUTSIDE: order + OUTDOOR}
+        index = {OUTSIDE: order + OUTDOOR, GROUND: order + CONSTANT}
+        index |= {node.name: row for row, node in enumerate(self.nodes)}
+        units = [1.0] * (order + CONSTANT) + [self.ground_c or 0.0]
         flows_kw = np.zeros((order + 4, order + 4))
         for row, node in enumerate(self.nodes):
             solar, internal = node.solar_aperture_m2 / 1000, node.internal_gains_w / 1000
@@ -70,7 +79,7 @@ class Network(Frozen):
             one, other = (index[name] for name in link.between)
             for row, column in (one, other), (other, one):
                 flows_kw[row, row] -= link.w_per_k / 1000
-                flows_kw[row, column] += link.w_per_k / 1000
+                flows_kw[row, column] += link.w_per_k / 1000 * units[column]
         return flows_kw[:order]
 
     def discretise(self) -> Dynamics:

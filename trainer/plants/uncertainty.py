@@ -8,7 +8,7 @@ from scipy.linalg import hadamard
 
 from heatpilot.shared.validation import Frozen
 from heatpilot.trainer.plants.house import House
-from heatpilot.trainer.plants.rc_network import OUTSIDE, Network
+from heatpilot.trainer.plants.rc_network import Network
 
 MAX_UNCERTAIN_NODES = 20
 MOST_PERCENT = 100
@@ -53,9 +53,10 @@ def _scaled(network: Network, loss: float, mass: float, first_hour: float, solar
         )
         for node in network.nodes
     ]
+    outer = set(network.surroundings)
     links = [
         link.model_copy(
-            update={"w_per_k": link.w_per_k * (loss if OUTSIDE in link.between else 1 / first_hour)}
+            update={"w_per_k": link.w_per_k * (loss if outer & {*link.between} else 1 / first_hour)}
         )
         for link in network.links
     ]

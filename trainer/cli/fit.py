@@ -1,0 +1,106 @@
+"""`heatpilot fit`."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option, echo
+
+from heatpilot.trainer.cli import log_options
+
+_UNLOGGED = "What a log may not show"
+
+
+def _unlogged(sentence: str, metavar: str | None = None, **limits: Any) -> Any:
+    return Option(metavar=metavar, help=sentence, rich_help_panel=_UNLOGGED, **limits)
+
+
+def fit(
+    log: Annotated[
+        Path,
+        Argument(help="Home Assistant's history.csv, ecobee's export, the agent's log or a CSV."),
+    ],
+    out: Annotated[
+        Path, Option(metavar="FILE", help="The house file. Its report goes beside it, as .html.")
+    ],
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace both files.")] = False,
+    like: Annotated[
+        Path | None, _unlogged("Take pump, tariff, schedule and clock from this house.", "FILE")
+    ] = None,
+    capacity_kw: Annotated[float | None, _unlogged("The pump's heat at full output.", "KW")] = None,
+    cop: Annotated[float | None, _unlogged("Its heat over its electricity.", "RATIO")] = None,
+    emitter: Annotated[
+        Literal["radiators", "floor", "air"] | None,
+        _unlogged("Sets the usual efficiency loss of a burst of heat.", case_sensitive=False),
+    ] = None,
+    indoor: log_options.Indoor = None,
+    outdoor: log_options.Outdoor = None,
+    solar: log_options.Solar = None,
+    heat: log_options.Heat = None,
+    electric: log_options.Electric = None,
+    mode: log_options.Mode = None,
+    time: log_options.Time = None,
+    heat_unit: log_options.HeatUnit = None,
+    temperature_unit: log_options.TemperatureUnit = None,
+    timezone: log_options.Timezone = None,
+    date_order: log_options.DateOrder = None,
+    weather: log_options.Weather = None,
+) -> None:
+    """Find your house's model in two weeks or more of its history.
+
+    Example: heatpilot fit history.csv --out house.toml
+    """
+    from heatpilot.shared.validation import UserError
+    from heatpilot.trainer.data.log_file import LogChoices, read_log
+    from heatpilot.trainer.identify import files
+    from heatpilot.trainer.identify.fit import fit_log
+    from heatpilot.trainer.identify.house_text import house_toml, summary
+    from heatpilot.trainer.identify.household import Household
+    from heatpilot.trainer.identify.report import render_fit_report
+    from heatpilot.trainer.plants.heat_pump import USUAL_LOW_FLOW_SAVING
+    from heatpilot.trainer.plants.house_file import read_house
+
+    files.require_house_name(out)
+    report = out.with_suffix(".html")
+    if log.resolve() in (out.resolve(), report.resolve()):
+        raise UserError(f"{out}: would replace the log; choose another --out")
+    files.require_room((out, report), overwrite)
+
+    household, pump = Household(), {}
+    if like:
+        known = read_house(like)
+        household, pump = Household.of(known), known.heat_pump.model_dump(exclude_unset=True)
+        if known.costs_are_relative:
+            pump.pop("cop", None)
+        else:
+            pump["cop"] = known.heat_pump.cop
+    stated = {
+        "capacity_kw": capacity_kw,
+        "cop": cop,
+        "low_flow_saving": emitter and USUAL_LOW_FLOW_SAVING[emitter],
+    }
+    pump |= {name: value for name, value in stated.items() if value is not None}
+
+    choices = LogChoices(
+        indoor=indoor,
+        outdoor=outdoor,
+        solar=solar,
+        heat=heat,
+        electric=electric,
+        mode=mode,
+        time=time,
+        heat_unit=heat_unit,
+        temperature_unit=temperature_unit,
+        timezone=timezone,
+        date_order=date_order,
+        weather=weather,
+    )
+    house_log = read_log(log, choices)
+    echo("\n".join(house_log.understood), err=True)
+    fitted = fit_log(house_log, pump)
+
+    household = household.on_clock_of_log(timezone)
+    text = house_toml(fitted, household)
+    files.read_back(text, f"{log}: the fitted house is not plausible, so no model was written")
+    files.write_texts({report: render_fit_report(fitted, household), out: text})
+    echo("\n".join((summary(fitted), *fitted.caveats, *household.caveats)))
+    echo(f"House:  {out}\nReport: {report}")

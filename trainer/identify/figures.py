@@ -1,0 +1,51 @@
+"""A network in the few figures that a person can judge it by, and how sure a fit is of them."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from heatpilot.shared.steps import STEPS_PER_HOUR
+from heatpilot.trainer.identify.estimate import Estimate
+from heatpilot.trainer.plants.house import HEAT, SOLAR
+from heatpilot.trainer.plants.rc_network import Network
+from heatpilot.trainer.plants.uncertainty import MOST_PERCENT, Uncertainty
+
+# However well the days agree, no house is exactly linear, nor the same all winter.
+_LEAST_PERCENT = 3
+
+
+class Figures(NamedTuple):
+    heat_loss_w_per_k: float
+    thermal_mass_kwh_per_k: float
+    first_hour_k_per_kw: float
+    solar_aperture_m2: float
+    six_hours_k_per_kw: float
+
+    @classmethod
+    def of(cls, network: Network) -> Self:
+        dynamics = network.discretise()
+        gains, rises = dynamics.steady_gains(), dynamics.step_response_k_per_kw(6 * STEPS_PER_HOUR)
+        return cls(
+            1000 / gains[HEAT],
+            network.capacities_kwh_per_k.sum(),
+            rises[STEPS_PER_HOUR - 1],
+            1000 * gains[SOLAR] / gains[HEAT],
+            rises[-1],
+        )
+
+
+def doubts_percent(estimate: Estimate) -> Figures:
+    """One standard deviation of each figure."""
+    deviations = estimate.deviations(lambda model: np.array(Figures.of(model.network)))
+    shares = deviations / np.maximum(Figures.of(estimate.model().network), 1e-9)
+    return Figures(*(100 * shares).tolist())
+
+
+def as_uncertainty(doubts: Figures, figures: Figures) -> Uncertainty:
+    loss, mass, first_hour, solar, _ = np.clip(doubts, _LEAST_PERCENT, MOST_PERCENT).round()
+    return Uncertainty(
+        heat_loss_percent=loss,
+        thermal_mass_percent=mass,
+        first_hour_percent=first_hour,
+        solar_percent=solar if figures.solar_aperture_m2 else 0,
+    )

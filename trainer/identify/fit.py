@@ -1,0 +1,126 @@
+"""From a log to a model of its house. docs/fit.md explains the method."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from heatpilot.trainer.data.house_log import HouseLog
+from heatpilot.trainer.identify import refusals
+from heatpilot.trainer.identify.accuracy import persistence, rmse_k
+from heatpilot.trainer.identify.days import Days, split_days, usable_days
+from heatpilot.trainer.identify.estimate import Estimate, Forecasts, estimate
+from heatpilot.trainer.identify.figures import Figures, as_uncertainty, doubts_percent
+from heatpilot.trainer.identify.history import History
+from heatpilot.trainer.identify.layouts import LAYOUTS, Layout
+from heatpilot.trainer.identify.predictor import Prediction
+from heatpilot.trainer.identify.pump import FittedPump, fit_pump
+from heatpilot.trainer.plants.house import HEAT
+from heatpilot.trainer.plants.rc_network import GROUND, Network
+from heatpilot.trainer.plants.uncertainty import Uncertainty
+
+Forecast = Literal["fitted model", "one-state model", "persistence"]
+
+# The factor by which each must lower the error on the choosing days. The ground is dear, as it
+# changes what the model says of weather that the log did not have.
+_PRICE_OF_A_NODE, _PRICE_OF_GROUND = 1.005, 1.05
+
+
+@dataclass(frozen=True)
+class Fit:
+    log: HouseLog
+    history: History
+    days: Days
+    pump: FittedPump
+    choices_k: dict[Layout, float]  # each layout's typical error on the choosing days
+    layout: Layout
+    # These two come from the chosen layout before it had seen the held-out days.
+    prediction: Prediction
+    held_out_rmse_k: dict[Forecast, dict[int, float]]  # by the hours ahead
+    # These come from all days.
+    network: Network
+    figures: Figures
+    uncertainty: Uncertainty
+
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        no_sun = "The log has no sun, so the house gets none: its mean is in the internal gains."
+        return self.pump.caveats + (no_sun,) * (self.log.solar_w_m2 is None)
+
+
+def fit_log(log: HouseLog, given_pump: Mapping[str, Any] | None = None) -> Fit:
+    """`given_pump` holds settings of [heat_pump]. A log that cannot tell raises a UserError."""
+    refusals.require_recordings(log)
+    pump = fit_pump(log, given_pump or {})
+    history = History.of(log, pump.heat_kw)
+    refusals.require_days(log, len(usable_days(history)))
+    days = split_days(history)
+    refusals.require_variation(log, history, days)
+
+    candidates = _estimate_each_layout(Forecasts(history, days.fitting))
+    choosing = Forecasts(history, days.choosing)
+    choices_k = {one.layout: choosing.typical_error_k(one.model()) for one in candidates}
+    best = min(candidates, key=lambda one: choices_k[one.layout] * _price(one.layout))
+
+    seen = Forecasts(history, days.fitting | days.choosing)
+    chosen, simplest = (estimate(one.layout, seen, one) for one in (best, candidates[0]))
+    prediction = Prediction.of(chosen.model(), history)
+    held_out: dict[Forecast, dict[int, float]] = {
+        "fitted model": rmse_k(prediction.ahead, history, days.held_out),
+        "one-state model": rmse_k(
+            Prediction.of(simplest.model(), history).ahead, history, days.held_out
+        ),
+        "persistence": rmse_k(persistence(history), history, days.held_out),
+    }
+
+    everything = Forecasts(history, days.usable)
+    final = estimate(chosen.layout, everything, chosen)
+    refusals.require_heat_to_matter(
+        log,
+        everything.typical_error_k(final.model()),
+        Forecasts(_with_even_heat(history, days), days.usable).typical_error_k(final.model()),
+    )
+    doubts = doubts_percent(final)
+    refusals.require_confidence(
+        log,
+        {"the heat loss": doubts.heat_loss_w_per_k, "how fast it warms": doubts.six_hours_k_per_kw},
+    )
+    refusals.require_skill(log, held_out["fitted model"][24], held_out["persistence"][24])
+
+    network = final.model().network
+    figures = Figures.of(network)
+    return Fit(
+        log,
+        history,
+        days,
+        pump,
+        choices_k,
+        final.layout,
+        prediction,
+        held_out,
+        network,
+        figures,
+        as_uncertainty(doubts, figures),
+    )
+
+
+def _estimate_each_layout(forecasts: Forecasts) -> list[Estimate]:
+    """Each starts from the best smaller one. One node is too crude to start from."""
+    found: list[Estimate] = []
+    for layout in LAYOUTS:
+        smaller = (one for one in found[1:] if set(one.layout) < set(layout))
+        start = min(smaller, key=lambda one: forecasts.typical_error_k(one.model()), default=None)
+        found.append(estimate(layout, forecasts, start))
+    return found
+
+
+def _price(layout: Layout) -> float:
+    return math.prod(_PRICE_OF_GROUND if part == GROUND else _PRICE_OF_A_NODE for part in layout)
+
+
+def _with_even_heat(history: History, days: Days) -> History:
+    inputs = history.inputs.copy()
+    inputs[HEAT] = np.mean(inputs[HEAT, days.usable])
+    return replace(history, inputs=inputs)

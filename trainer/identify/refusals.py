@@ -1,0 +1,96 @@
+"""Why a log cannot identify its house, and what to record instead."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from heatpilot.shared.steps import STEPS_PER_DAY, STEPS_PER_HOUR
+from heatpilot.shared.validation import UserError
+from heatpilot.trainer.data.house_log import HouseLog
+from heatpilot.trainer.identify.days import Days
+from heatpilot.trainer.identify.history import History
+from heatpilot.trainer.plants.house import HEAT, OUTDOOR
+
+MIN_DAYS = 7
+_LEAST_HEATING_H = 6
+_LEAST_HEAT_SWING = 0.1  # its standard deviation over its mean
+_LEAST_ROOM_SWING_K, _LEAST_OUTDOOR_SWING_K, _LEAST_LIFT_K = 0.1, 0.5, 3.0
+# A thermostat can repeat yesterday more closely than any model need foresee it.
+_GOOD_ENOUGH_K = 0.25
+_LEAST_HEAT_EFFECT = 1.05
+_MOST_DOUBT_PERCENT = 35
+
+_RECORD = "Record two weeks or more of cold weather"
+_WITH_SETBACK = f"{_RECORD}, with the heating turned down by 2 to 3 K each night"
+
+
+def refusal(log: HouseLog, reason: str, cure: str) -> UserError:
+    return UserError(f"{log.name}: {reason}, so no model was written. {cure}.")
+
+
+def require_recordings(log: HouseLog) -> None:
+    series = {"room temperature": log.indoor_c, "outdoor temperature": log.outdoor_c}
+    for name, values in (series | {"heat": log.heat, "sun": log.solar_w_m2}).items():
+        if values is not None:
+            _require_length(log, np.isfinite(values).sum() / STEPS_PER_DAY, f"of {name}")
+    hours = np.sum((log.heat > 0) & ~log.is_diverted & np.isfinite(log.outdoor_c)) / STEPS_PER_HOUR
+    if hours < _LEAST_HEATING_H:
+        reason = f"there is only {hours:g} h of heating" if hours else "there is no heating"
+        raise refusal(log, reason, f"Check the heat's column. {_RECORD}, with the heating on")
+
+
+def require_days(log: HouseLog, usable_days: int) -> None:
+    _require_length(log, usable_days, "that are near heating and not mostly gaps")
+
+
+def _require_length(log: HouseLog, days: float, which: str) -> None:
+    # A week's export seldom holds its first and last hour.
+    if days < MIN_DAYS - 0.25:
+        reason = f"too short, with {days:.2g} days {which} where {MIN_DAYS} are needed"
+        raise refusal(log, reason, _RECORD)
+
+
+def require_variation(log: HouseLog, history: History, days: Days) -> None:
+    if min((part & history.can_score(STEPS_PER_DAY)).sum() for part in days) < STEPS_PER_DAY / 4:
+        reason = "gaps leave too few whole days to try a model on"
+        raise refusal(log, reason, f"{_RECORD}, without breaks of more than half an hour")
+    steps = days.usable & history.can_score(1)
+    indoor_c, (heat_kw, outdoor_c) = (
+        history.indoor_c[steps],
+        history.inputs[[HEAT, OUTDOOR]][:, steps],
+    )
+    if heat_kw.std() <= _LEAST_HEAT_SWING * heat_kw.mean():
+        raise refusal(log, "there is no variation in the heat", _WITH_SETBACK)
+    if indoor_c.std() < _LEAST_ROOM_SWING_K:
+        raise refusal(log, "there is no variation in the room's temperature", _WITH_SETBACK)
+    if outdoor_c.std() < _LEAST_OUTDOOR_SWING_K:
+        reason = "there is no variation in the outdoor temperature"
+        raise refusal(log, reason, f"Check its column and its sensor. {_RECORD}")
+    if (lift_k := np.mean(indoor_c - outdoor_c)) < _LEAST_LIFT_K:
+        reason = f"the room is on average {lift_k:+.1f} K from outdoors, which shows no heat loss"
+        raise refusal(log, reason, f"Check that the two columns are not swapped. {_RECORD}")
+
+
+def require_heat_to_matter(log: HouseLog, error_k: float, error_with_even_heat_k: float) -> None:
+    if error_with_even_heat_k < _LEAST_HEAT_EFFECT * error_k:
+        reason = "the room does not clearly follow the heat"
+        cure = "Check that the heat's column is this room's, and its clock the same"
+        raise refusal(log, reason, f"{cure}. {_WITH_SETBACK}")
+
+
+def require_skill(log: HouseLog, error_k: float, persistence_k: float) -> None:
+    if error_k > max(persistence_k, _GOOD_ENOUGH_K):
+        reason = (
+            f"on the held-out days the best model misses the room by {error_k:.2f} K a day ahead, "
+            f"and yesterday's reading by only {persistence_k:.2f} K"
+        )
+        raise refusal(log, reason, f"{_WITH_SETBACK}, and no stove lit or window left open")
+
+
+def require_confidence(log: HouseLog, doubts_percent: Mapping[str, float]) -> None:
+    for what, percent in doubts_percent.items():
+        if not percent <= _MOST_DOUBT_PERCENT:
+            reason = (
+                f"there is too little variation to find {what}, which may be {percent:.0f} % off"
+            )
+            raise refusal(log, reason, _WITH_SETBACK)
