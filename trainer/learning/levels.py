@@ -5,8 +5,9 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-# A pulse overshoots what is owed by so many steps, which halves the starts.
-_PULSE_HYSTERESIS_STEPS = 0.5
+# A pulse overshoots what is owed by so many steps, which halves the starts. At exactly a half,
+# a saturated actor would sit on the threshold.
+_PULSE_HYSTERESIS_STEPS = 0.45
 _MOST_OWED_STEPS = 2.0
 
 
