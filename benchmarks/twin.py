@@ -36,7 +36,7 @@ def on_below(seen: Observation) -> Floats:
 def open_loop_row(twin: Twin, path: Path) -> list[str]:
     """No measurement corrects the twin, so each day's error includes that of the days before."""
     run = read_run(path)
-    nodes_c, flows = replay(twin.plant, run)
+    nodes_c, flows = replay(twin.batch.plant, run)
     squares = (nodes_c[:, ZONE] - run.measured_c[:, ZONE]).reshape(-1, STEPS_PER_DAY) ** 2
     daily_k = np.sqrt(squares.mean(axis=1))
     energy_percent = 100 * (flows.electricity_w.sum() / run.electricity_w.sum() - 1)

@@ -35,20 +35,29 @@ def proposals_of(actor: ActorFile, batch: int) -> Controller:
 
 
 def commands_of(actor: ActorFile) -> Callable[[Observation], Floats]:
-    """One house's commands (A,), as the edge agent gives them.
+    """One house's commands (A,)."""
+    commands_for = batch_commands_of(actor, actor.info, 1)
+    return lambda seen: commands_for(seen)[0]
+
+
+def batch_commands_of(
+    actor: ActorFile, info: ActorInfo, batch: int
+) -> Callable[[Observation], Floats]:
+    """The commands (B, A), as the edge agent gives them.
 
     Fan and pump follow the compressor whenever it is the guard that runs it.
     """
-    wishes_for, guarded = _wishes_of(actor, 1), _guard_of(actor.info, 1)
+    wishes_for, guarded = _wishes_of(actor, batch), _guard_of(info, batch)
 
-    def command(seen: Observation) -> Floats:
-        wishes = wishes_for(seen._replace(applied=seen.applied[:, : actor.actuators]))[0]
-        is_sound = np.isfinite(wishes).all()
-        (speed,), (rule,) = guarded(seen, np.where(is_sound, wishes[:1], np.nan))
-        is_actors = rule == Rule.PROPOSAL and (wishes[0] > 0 or speed == 0)
-        return np.array([speed, *np.where(is_actors, wishes[1:].clip(0, 1), speed > 0)])
+    def commands_for(seen: Observation) -> Floats:
+        wishes = wishes_for(seen)
+        is_sound = np.isfinite(wishes).all(axis=1)
+        speed, rule = guarded(seen, np.where(is_sound, wishes[:, 0], np.nan))
+        is_actors = (rule == Rule.PROPOSAL) & ((wishes[:, 0] > 0) | (speed == 0))
+        others = np.where(is_actors[:, None], wishes[:, 1:].clip(0, 1), speed[:, None] > 0)
+        return np.concatenate((speed[:, None], others), axis=1)
 
-    return command
+    return commands_for
 
 
 def _guard_of(info: ActorInfo, batch: int) -> Callable[[Observation, Floats], tuple[Floats, Ints]]:
@@ -75,7 +84,11 @@ def _wishes_of(actor: ActorFile, batch: int) -> Callable[[Observation], Floats]:
 
     def wishes_for(seen: Observation) -> Floats:
         nonlocal memory
-        modulation, memory = actor.act(seen, memory)
+        applied = seen.applied[:, : actor.actuators]
+        if lacking := actor.actuators - applied.shape[1]:
+            # In a house, fan and pump run with the compressor.
+            applied = np.hstack((applied, np.repeat(applied[:, :1] > 0, lacking, axis=1)))
+        modulation, memory = actor.act(seen._replace(applied=applied), memory)
         return modulation.astype(float)
 
     return wishes_for

@@ -9,7 +9,13 @@ from heatpilot.shared.arrays import Floats
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.plants.black_box import BlackBox
 from heatpilot.trainer.plants.boptest.boundary import generated_boundary, read_boundary
-from heatpilot.trainer.plants.boptest.facts import SCHEDULE, PeriodName, TariffName, Totals
+from heatpilot.trainer.plants.boptest.facts import (
+    SCHEDULE,
+    Forecast,
+    PeriodName,
+    TariffName,
+    Totals,
+)
 from heatpilot.trainer.plants.boptest.twin import Twin
 
 __all__ = ["SCHEDULE", "TWIN", "Case", "open_case"]
@@ -24,6 +30,12 @@ class Case(BlackBox, Protocol):
     @property
     def test_days(self) -> tuple[range, ...]:
         """The days of the year that are scored, and so must not be learned from."""
+
+    @property
+    def time_s(self) -> float:
+        """Since Tuesday 1 January, 00:00."""
+
+    def forecast(self, steps: int) -> Forecast: ...
 
     def begin_period(self, period: PeriodName) -> None: ...
 

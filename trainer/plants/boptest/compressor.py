@@ -34,8 +34,9 @@ class Protection(NamedTuple):
 
 
 class Compressor:
-    def __init__(self, parameters: Parameters) -> None:
-        self._map = np.array((parameters.heat_w, parameters.power_w))
+    def __init__(self, parameters: Parameters, factors: Floats | float = 1.0) -> None:
+        """`factors` is (2, 1) or (2, B): on heat and on power."""
+        self._map, self._factors = np.array((parameters.heat_w, parameters.power_w)), factors
         self._trips = parameters.trips
         self._condenser_j_k = 1000 * parameters.capacity_kj_k["supply"]
 
@@ -53,7 +54,7 @@ class Compressor:
         """The mean heat and power in W, each (B,)."""
         air_c, slab_c = np.where(fan, outdoor_c, before.evaporator_c), nodes_c[:, SLAB]
         too_cold, too_hot = before.too_cold > fan, before.too_hot > pump
-        heat_w, power_w = self._map @ terms(speed, air_c, slab_c)
+        heat_w, power_w = self._map @ terms(speed, air_c, slab_c) * self._factors
         runs = speed > LOWEST_SPEED
         if not np.count_nonzero(runs > (fan & pump)):
             return heat_w, power_w, Protection(air_c, too_cold, too_hot)
@@ -71,7 +72,7 @@ class Compressor:
         air_midway_c = air_c - np.minimum((heat_w - power_w) * chill_k_w, above_cold_k) / 2
         supply_midway_c = supply_c + np.minimum(heat_w * rise_k_w, below_hot_k) / 2
         slab_c = np.where(pump, slab_c, supply_midway_c - trips["supply_speed_k"] * speed)
-        heat_w, power_w = self._map @ terms(speed, air_midway_c, slab_c)
+        heat_w, power_w = self._map @ terms(speed, air_midway_c, slab_c) * self._factors
 
         chill_k, rise_k = np.maximum(heat_w - power_w, 0) * chill_k_w, heat_w * rise_k_w
         freezes, boils = chill_k > above_cold_k, rise_k > below_hot_k

@@ -1,12 +1,13 @@
 """What BOPTEST publishes about `bestest_hydronic_heat_pump`. The twin and the client share it."""
 
-from math import isfinite
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from heatpilot.shared.actor_file import Observation
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.schedule import Period, Schedule
+from heatpilot.shared.steps import HORIZON_SLOTS
 from heatpilot.trainer.plants.black_box import ALL_ACTUATORS
 
 PeriodName = Literal["peak", "typical"]
@@ -15,6 +16,7 @@ TariffName = Literal["constant", "dynamic", "highly_dynamic"]
 AREA_M2 = 192.0
 DAY_S = 86_400
 YEAR_DAYS = 365
+PERIOD_DAYS = 14
 WARM_UP_DAYS = 7
 ZERO_C_K = 273.15
 TEST_DAYS: dict[PeriodName, range] = {"peak": range(16, 30), "typical": range(108, 122)}
@@ -45,6 +47,20 @@ class Totals(NamedTuple):
     pele_tot: float  # kW/m2
 
 
+class Forecast(NamedTuple):
+    """Each is (B, steps), from now on. The band is that at the end of each step."""
+
+    outdoor_c: Floats
+    solar_w_m2: Floats
+    price: Floats
+    lower_c: Floats
+    upper_c: Floats
+
+    def observed_with(self, indoor_c: Floats, applied: Floats, time_s: Floats) -> Observation:
+        known_slots = np.full((len(indoor_c), 3), float(HORIZON_SLOTS))
+        return Observation(indoor_c, applied, *self, known_slots, hour_of_week(time_s))
+
+
 def hour_of_week(time_s: Floats) -> Floats:
     """Time 0 is Tuesday 1 January, 00:00, and clocks never change."""
     return (time_s / 3600 + 24) % 168
@@ -55,9 +71,8 @@ def is_occupied(time_s: Floats) -> Floats:
     return 1.0 - ((hour < 5 * 24) & (hour % 24 >= 7) & (hour % 24 < 20))
 
 
-def checked_command(command: Floats) -> list[float]:
-    """Clipped to 0..1, as BOPTEST would. Its own check lets a NaN through."""
-    values = np.asarray(command, dtype=float).ravel().tolist()
-    if len(values) not in (1, ALL_ACTUATORS) or not all(map(isfinite, values)):
-        raise ValueError(f"a command is 1 or {ALL_ACTUATORS} finite numbers, not {values[:5]}")
-    return [min(max(value, 0.0), 1.0) for value in values]
+def checked_commands(commands: Floats) -> Floats:
+    """(B, A), clipped to 0..1 as BOPTEST would. Its own check lets a NaN through."""
+    if commands.shape[1] not in (1, ALL_ACTUATORS) or not np.isfinite(commands).all():
+        raise ValueError(f"a command is 1 or {ALL_ACTUATORS} finite numbers, not {commands[0, :5]}")
+    return np.minimum(np.maximum(commands, 0.0), 1.0)

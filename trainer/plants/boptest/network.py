@@ -41,7 +41,7 @@ class Parameters(Frozen):
 
 
 def transitions(parameters: Parameters, duration_s: float) -> Floats:
-    """Exact steps with the pump off and on: [nodes, drives, heat] @ this[pump] is the next nodes."""
+    """Exact steps with the pump off and on: [nodes, drives, heat] @ this[pump] is the new nodes."""
     index = {name: at for at, name in enumerate((*NODES, *DRIVES, "heat"))}
     flow_w = np.zeros((2, len(index), len(index)))
     for link, conductance in parameters.conductance_w_k.items():

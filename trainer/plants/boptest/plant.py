@@ -1,5 +1,6 @@
 """The twin's physics for a batch of houses: the building, its heat pump, and the built-in PI."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from heatpilot.trainer.plants.boptest.boundary import YEAR_STEPS, Weather
 from heatpilot.trainer.plants.boptest.compressor import Compressor, Protection
 from heatpilot.trainer.plants.boptest.facts import LOWEST_SPEED, SWITCH_ON, WARM_UP_DAYS
 from heatpilot.trainer.plants.boptest.network import NODES, ZONE, Parameters, drives, transitions
+from heatpilot.trainer.plants.boptest.variants import Variant
 
 START_C = 20.0
 _PI_GAIN_PER_K = 0.6
@@ -30,7 +32,7 @@ class State(NamedTuple):
     def zone_c(self) -> Floats:
         return self.nodes_c[:, ZONE]
 
-    def take(self, rows: list[int]) -> "State":
+    def take(self, rows: Ints) -> "State":
         protection = Protection._make(part[rows] for part in self.protection)
         return State(self.step[rows], self.nodes_c[rows], protection, self.integral[rows])
 
@@ -59,12 +61,18 @@ def built_in_setpoint_c(occupied: Floats) -> Floats:
 
 
 class Plant:
-    def __init__(self, parameters: Parameters, weather: Weather) -> None:
+    def __init__(
+        self, parameters: Parameters, weather: Weather, variants: Sequence[Variant] = (Variant(),)
+    ) -> None:
+        """One variant serves any batch. Several are one for each row."""
         self.parameters = parameters
         self._drives = drives(parameters, weather)
-        self._compressor = Compressor(parameters)
+        self._compressor = Compressor(parameters, np.array([(v.heat, v.power) for v in variants]).T)
+        buildings = [variant.building(parameters) for variant in variants]
+        # Each is (pump, variants, causes, nodes).
         self._transitions = {
-            parts: transitions(parameters, STEP_S / parts) for parts in (1, _PI_PARTS)
+            parts: np.stack([transitions(each, STEP_S / parts) for each in buildings], axis=1)
+            for parts in (1, _PI_PARTS)
         }
 
     def warmed_up(self, days: Ints) -> tuple[State, Flows]:
@@ -77,7 +85,7 @@ class Plant:
         return state, flows
 
     def step(self, state: State, command: Floats) -> tuple[State, Flows]:
-        """`command` is (B, 1), or (B, 3) with fan and pump. Either follows the compressor if NaN."""
+        """`command` is (B, 1), or (B, 3) with fan and pump. A NaN follows the compressor."""
         drive = self._drives[state.step % YEAR_STEPS]
         nodes_c, protection, flows = self._run(state, drive, command[:, 0], command[:, 1:], 1)
         return State(state.step + 1, nodes_c, protection, state.integral), flows
@@ -115,7 +123,9 @@ class Plant:
             duration_s=STEP_S / parts,
         )
         causes = np.concatenate((state.nodes_c, drive, heat_w[:, None]), axis=1)
-        still_c, pumped_c = causes @ self._transitions[parts]
+        matrices = self._transitions[parts]
+        by_variant = causes.reshape(matrices.shape[1], -1, causes.shape[1])
+        still_c, pumped_c = (by_variant @ matrices).reshape(2, *state.nodes_c.shape)
         fan_on, pump_on = fan.astype(float), pump.astype(float)
         total_w = compressor_w + self.parameters.fan_w * fan_on + self.parameters.pump_w * pump_on
         flows = Flows(speed, fan_on, pump_on, heat_w, compressor_w, total_w)

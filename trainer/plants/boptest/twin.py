@@ -1,10 +1,13 @@
-"""The twin as a test case: one house that can be run, observed and scored as BOPTEST's can."""
+"""The twin as a test case: houses that can be run, observed and scored as BOPTEST's can."""
+
+from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from heatpilot.shared.actor_file import Observation
-from heatpilot.shared.arrays import Floats
-from heatpilot.shared.steps import HORIZON_SLOTS, STEP_H, STEP_S, STEPS_PER_DAY
+from heatpilot.shared.arrays import Floats, Ints
+from heatpilot.shared.steps import HORIZON_SLOTS, STEP_H, STEP_S, STEPS_PER_WEEK
 from heatpilot.trainer.plants.black_box import ALL_ACTUATORS
 from heatpilot.trainer.plants.boptest.boundary import YEAR_STEPS, Boundary, step_means
 from heatpilot.trainer.plants.boptest.facts import (
@@ -12,82 +15,83 @@ from heatpilot.trainer.plants.boptest.facts import (
     SCHEDULE,
     TEST_DAYS,
     YEAR_DAYS,
+    Forecast,
     PeriodName,
     Totals,
-    checked_command,
+    checked_commands,
     hour_of_week,
 )
 from heatpilot.trainer.plants.boptest.network import Parameters
 from heatpilot.trainer.plants.boptest.plant import Flows, Plant, State
+from heatpilot.trainer.plants.boptest.variants import Variant
 
 _EMISSIONS_KG_KWH = 0.167
 _SAMPLES_A_STEP = 30
 
 
-class Twin:
-    name = "the twin"
-    test_days = tuple(TEST_DAYS.values())
+class Twins:
+    """A batch that steps together. With several variants, each row is one of them."""
 
-    def __init__(self, boundary: Boundary, parameters: Parameters | None = None) -> None:
-        self.boundary = boundary
-        self.plant = Plant(parameters or Parameters.fitted(), boundary.weather)
-        # All at once costs little more than one.
-        self._mornings, last = self.plant.warmed_up(np.arange(YEAR_DAYS))
-        self._last_applied = np.array(last[:ALL_ACTUATORS]).T
+    def __init__(self, boundary: Boundary, variants: Sequence[Variant] = (Variant(),)) -> None:
+        self.boundary, self.variants = boundary, variants
+        self.plant = Plant(Parameters.fitted(), boundary.weather, variants)
         weather = boundary.weather
         series = step_means(weather.outdoor_c), step_means(weather.global_w_m2), boundary.price
-        self._forecast = _fixed(np.pad(series, ((0, 0), (0, HORIZON_SLOTS)), mode="wrap"))
-        self._hours = _fixed(hour_of_week(STEP_S * np.arange(8.0 * STEPS_PER_DAY + 1)))
-        self._band = _fixed(np.array(SCHEDULE.band_at(self._hours[1:])))
-        self._known_slots = _fixed(np.full((1, 3), float(HORIZON_SLOTS)))
-        self.begin(0)
-
-    def begin(self, day: int) -> None:
-        row = [day % YEAR_DAYS]
-        self.state = self._mornings.take(row)
-        self.step = self._first_step = row[0] * STEPS_PER_DAY
-        self._applied = self._last_applied[row]
-        self._zone_c, self._electricity_kwh = [float(self.state.zone_c[0])], list[float]()
-
-    def begin_period(self, period: PeriodName) -> None:
-        self.begin(TEST_DAYS[period].start)
-
-    def observe(self) -> Observation:
-        of_year, of_week = self.step % YEAR_STEPS, self.step % (7 * STEPS_PER_DAY)
-        forecast = self._forecast[:, of_year : of_year + HORIZON_SLOTS]
-        band = self._band[:, of_week : of_week + HORIZON_SLOTS]
-        return Observation(
-            indoor_c=self.state.zone_c.copy(),
-            applied=self._applied,
-            outdoor_c=forecast[0:1],
-            solar_w_m2=forecast[1:2],
-            price=forecast[2:3],
-            lower_c=band[0:1],
-            upper_c=band[1:2],
-            known_slots=self._known_slots,
-            hour_of_week=self._hours[of_week : of_week + 1],
+        self._year = np.array(series)
+        self._week = np.array(
+            SCHEDULE.band_at(hour_of_week(STEP_S * np.arange(1.0 * STEPS_PER_WEEK)))
         )
 
-    def advance(self, command: Floats | None) -> float:
-        if command is None:
+    def begin(self, days: Ints) -> None:
+        """Each row starts at 00:00 of its day of the year, after a week under the PI."""
+        days = days % YEAR_DAYS
+        if len(self.variants) == 1:
+            self.state, self._applied = self._mornings[0].take(days), self._mornings[1][days]
+        else:
+            self.state, flows = self.plant.warmed_up(np.broadcast_to(days, len(self.variants)))
+            self._applied = _applied(flows)
+        self._first_step = self.state.step
+        self._zone_c, self._electricity_kwh = [self.state.zone_c.copy()], list[Floats]()
+
+    @cached_property
+    def _mornings(self) -> tuple[State, Floats]:
+        # All at once costs little more than one.
+        state, flows = self.plant.warmed_up(np.arange(YEAR_DAYS))
+        return state, _applied(flows)
+
+    def forecast(self, steps: int) -> Forecast:
+        ahead = self.state.step[:, None] + np.arange(steps)
+        band_c = self._week.take((ahead + 1) % STEPS_PER_WEEK, axis=1)
+        return Forecast(*self._year.take(ahead, axis=1, mode="wrap"), *band_c)
+
+    def observe(self) -> Observation:
+        now = self.state.zone_c.copy(), self._applied, self.state.step * float(STEP_S)
+        return self.forecast(HORIZON_SLOTS).observed_with(*now)
+
+    def advance(self, commands: Floats | None) -> Floats:
+        """`commands` is (B, 1) or (B, 3), or None for the PI. Returns the electricity in kWh."""
+        if commands is None:
             return self.record(*self.plant.step_under_pi(self.state))
-        return self.record(*self.plant.step(self.state, np.array([checked_command(command)])))
+        return self.record(*self.plant.step(self.state, checked_commands(commands)))
 
-    def record(self, state: State, flows: Flows) -> float:
-        """Takes on a step of `plant` from `state`, and returns its electricity in kWh."""
-        self.state, self.step = state, self.step + 1
-        self._applied = np.array(flows[:ALL_ACTUATORS]).T
-        self._zone_c.append(state.zone_c.item())
-        self._electricity_kwh.append(flows.electricity_w.item() * STEP_H / 1000)
-        return self._electricity_kwh[-1]
+    def record(self, state: State, flows: Flows) -> Floats:
+        """Takes on a step that `plant` made from `self.state`."""
+        self.state, self._applied = state, _applied(flows)
+        self._zone_c.append(state.zone_c.copy())
+        self._electricity_kwh.append(flows.electricity_w * (STEP_H / 1000))
+        return self._electricity_kwh[-1].copy()
 
-    def totals(self) -> Totals:
-        steps = np.arange(self._first_step, self.step)
-        kwh_m2 = np.array(self._electricity_kwh) / AREA_M2
+    def totals(self) -> list[Totals]:
+        zone_c = np.transpose(self._zone_c)
+        kwh_m2 = np.reshape(self._electricity_kwh, (-1, len(zone_c))).T / AREA_M2
+        return list(map(self._totals_of, self._first_step, zone_c, kwh_m2))
+
+    def _totals_of(self, first_step: int, readings_c: Floats, kwh_m2: Floats) -> Totals:
+        steps = first_step + np.arange(len(kwh_m2))
         # The band holds through a step, while the room moves from one reading to the next.
-        lower_c, upper_c = SCHEDULE.band_at(hour_of_week(steps * float(STEP_S)))
+        lower_c, upper_c = self._week[:, steps % STEPS_PER_WEEK]
         shares = (np.arange(_SAMPLES_A_STEP)[:, None] + 0.5) / _SAMPLES_A_STEP
-        zone_c = self._zone_c[:-1] + shares * np.diff(self._zone_c)
+        zone_c = readings_c[:-1] + shares * np.diff(readings_c)
         miss_k = np.abs(zone_c - zone_c.clip(lower_c, upper_c))
         return Totals(
             cost_tot=float(kwh_m2 @ self.boundary.price[steps % YEAR_STEPS]),
@@ -98,7 +102,33 @@ class Twin:
         )
 
 
-def _fixed(values: Floats) -> Floats:
-    """Observations are views of these, so no caller may change them."""
-    values.flags.writeable = False
-    return values
+def _applied(flows: Flows) -> Floats:
+    return np.array(flows[:ALL_ACTUATORS]).T
+
+
+class Twin:
+    """One house, which stands in for a BOPTEST server."""
+
+    name = "the twin"
+    test_days = tuple(TEST_DAYS.values())
+
+    def __init__(self, boundary: Boundary, variant: Variant | None = None) -> None:
+        self.batch = Twins(boundary, [variant or Variant()])
+        self.forecast, self.observe = self.batch.forecast, self.batch.observe
+        self.begin(0)
+
+    @property
+    def time_s(self) -> float:
+        return float(self.batch.state.step[0] * STEP_S)
+
+    def begin(self, day: int) -> None:
+        self.batch.begin(np.array([day]))
+
+    def begin_period(self, period: PeriodName) -> None:
+        self.begin(TEST_DAYS[period].start)
+
+    def advance(self, command: Floats | None) -> float:
+        return self.batch.advance(None if command is None else np.reshape(command, (1, -1))).item()
+
+    def totals(self) -> Totals:
+        return self.batch.totals()[0]
