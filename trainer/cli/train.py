@@ -1,6 +1,8 @@
 """`heatpilot train`."""
 
 from heatpilot.trainer.cli.options import (
+    Boptest,
+    Boundary,
     Building,
     Config,
     Device,
@@ -16,6 +18,8 @@ from heatpilot.trainer.cli.options import (
 def train(
     out: Out,
     building: Building = None,
+    boptest: Boptest = None,
+    boundary: Boundary = None,
     weather: Weather = None,
     prices: Prices = None,
     config: Config = None,
@@ -24,14 +28,20 @@ def train(
     resume: Resume = False,
     overwrite: Overwrite = False,
 ) -> None:
-    """Train an actor from scratch, for your house or the example house.
+    """Train an actor from scratch, for your house, the example house or BOPTEST.
 
     Example: heatpilot train --building house.toml --prices prices.csv --out run
     """
+    from heatpilot.trainer.cli.black_box import chosen_case, learn_case
     from heatpilot.trainer.cli.terminal import print_outcome, read_inputs, run_with_progress
     from heatpilot.trainer.learning.settings import read_settings
     from heatpilot.trainer.runs import Job
 
+    if case := chosen_case(
+        boptest, boundary, weather, building=building, prices=prices, resume=resume
+    ):
+        learn_case(*case, out, config, seed=seed, device=device, overwrite=overwrite)
+        return
     settings = read_settings(config, seed, device=device)
     job = Job(*read_inputs(building, weather, prices), settings)
     print_outcome(run_with_progress(job, out, resume=resume, overwrite=overwrite), out)

@@ -6,6 +6,9 @@ from typing import Annotated, Literal
 from typer import Option
 
 from heatpilot.trainer.cli.options import (
+    Boptest,
+    Boundary,
+    Building,
     Config,
     Device,
     Out,
@@ -19,9 +22,9 @@ from heatpilot.trainer.cli.options import (
 
 def transfer(
     out: Out,
-    building: Annotated[
-        Path, Option(metavar="FILE", help="The house: an owner's TOML or state-space JSON.")
-    ],
+    building: Building = None,
+    boptest: Boptest = None,
+    boundary: Boundary = None,
     source: Annotated[
         Path | None,
         Option(
@@ -47,12 +50,25 @@ def transfer(
 
     Example: heatpilot transfer --building house.toml --out run
     """
-    from heatpilot.trainer.cli.terminal import note, print_outcome, read_inputs, run_with_progress
+    from heatpilot.shared.validation import UserError
+    from heatpilot.trainer.cli.black_box import chosen_case, learn_case
+    from heatpilot.trainer.cli.console import note
+    from heatpilot.trainer.cli.terminal import print_outcome, read_inputs, run_with_progress
     from heatpilot.trainer.learning.settings import FINE_TUNING, read_settings
     from heatpilot.trainer.learning.source import choose_source, describe_choice
     from heatpilot.trainer.learning.transfer import Transfer
     from heatpilot.trainer.runs import Job
 
+    if case := chosen_case(
+        boptest, boundary, weather, building=building, prices=prices, resume=resume
+    ):
+        start = Transfer(choose_source(source), regime)
+        learn_case(
+            *case, out, config, seed=seed, device=device, overwrite=overwrite, transfer=start
+        )
+        return
+    if not building:
+        raise UserError("name the house with --building FILE, or give --boptest")
     # An independent learner starts from random weights, and needs the whole course.
     preset = {} if regime == "independent" else FINE_TUNING
     settings = read_settings(config, seed, preset, device=device)

@@ -1,0 +1,75 @@
+"""What the commands that learn a black box share."""
+
+from pathlib import Path
+
+from rich import box
+from rich.table import Table
+
+from heatpilot.shared.actor_file import ACTOR_NAME
+from heatpilot.shared.validation import UserError
+from heatpilot.trainer.cli.console import note, show
+from heatpilot.trainer.continual.results import Stage, error_growth_percent
+from heatpilot.trainer.continual.sequence import TaskSequence
+from heatpilot.trainer.continual.settings import read_plant_settings
+from heatpilot.trainer.continual.tasks import case_task
+from heatpilot.trainer.learning.transfer import Transfer
+from heatpilot.trainer.out_folder import REPORT_NAME
+from heatpilot.trainer.plants.boptest.case import open_case
+
+
+def chosen_case(
+    boptest: str | None, boundary: Path | None, weather: Path | None, **for_houses: object
+) -> tuple[str, Path | None] | None:
+    """The target and its boundary file, or None where the options name a house."""
+    if not boptest:
+        if boundary:
+            raise UserError("--boundary is the twin's weather and prices; add --boptest twin")
+        return None
+    for name, value in (for_houses | {"weather": boundary and weather}).items():
+        if value:
+            raise UserError(f"--{name} is for a house, and cannot go with --boptest; leave one out")
+    return boptest, boundary or weather
+
+
+def learn_case(
+    target: str,
+    boundary: Path | None,
+    out: Path,
+    config: Path | None,
+    *,
+    seed: int | None,
+    device: str | None,
+    overwrite: bool,
+    transfer: Transfer | None = None,
+) -> None:
+    """`train` and `transfer` on BOPTEST's case: its compressor alone, with no rival."""
+    settings = read_plant_settings(config, {"model_free_episodes": 0}, seed=seed, device=device)
+    with open_case(target, boundary) as case:
+        sequence = TaskSequence([case_task(case, 1)], settings, transfer=transfer, tell=note)
+        print_stages(sequence.run(out, in_folders=False, overwrite=overwrite))
+    show(f"Actor:  {out / ACTOR_NAME}\nReport: {out / REPORT_NAME}")
+
+
+def print_stages(stages: list[Stage]) -> None:
+    for number, stage in enumerate(stages, 1):
+        show(f"Task {number}, {stage.task}: {stage.real_steps:,} real steps, {stage.seconds:.0f} s")
+        if not (curves := stage.curves):
+            continue
+        table = Table("", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+        headings = [f"{m}\n{curves.cost_unit} / K h" for m in curves.baseline]
+        for heading in *headings, "Starts\na day", "Steps to\nbeat it":
+            table.add_column(heading, justify="right")
+        rows = {curves.baseline_name: (curves.baseline, "")}
+        for learner, points in curves.learners.items():
+            steps = curves.steps_to_beat(learner)
+            beaten = f"over {points[-1].real_steps:,}" if steps is None else f"{steps:,}"
+            rows[learner] = points[-1].marks, beaten
+        for name, (marks, beaten) in rows.items():
+            cells = [f"{mark.cost:.3f} / {mark.discomfort_k_h:.2f}" for mark in marks.values()]
+            starts = ", ".join(f"{mark.starts_per_day:.0f}" for mark in marks.values())
+            table.add_row(name, *cells, starts, beaten)
+        show(table)
+    for task, error_k in stages[-1].errors_k.items():
+        growth = error_growth_percent(stages, task)
+        raised = "" if growth is None else f"; other tasks raised that by {growth:+.1f} % at most"
+        show(f"The world model misses {task} by {error_k:.2f} K{raised}.")

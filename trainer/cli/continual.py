@@ -1,0 +1,55 @@
+"""`heatpilot continual`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from heatpilot.trainer.cli.options import Boptest, Boundary, Config, Device, Out, Overwrite, Seed
+from heatpilot.trainer.data.log_choices import LogChoices
+
+
+def continual(
+    out: Out,
+    task: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME|FILE",
+            help="compressor, three-actuators, a house file or a house's log. Repeat it for each.",
+            show_default="compressor, three-actuators, compressor",
+        ),
+    ] = None,
+    boptest: Boptest = "twin",
+    boundary: Boundary = None,
+    preset: Annotated[
+        Literal["default", "paper"] | None,
+        Option(case_sensitive=False, help="Our learner, or the paper's.", show_default="default"),
+    ] = None,
+    source: Annotated[
+        Path | None,
+        Option("--from", metavar="RUN", help="Go on with an earlier run's world model."),
+    ] = None,
+    config: Config = None,
+    seed: Seed = None,
+    device: Device = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Learn one plant after another from a few days of real steps, with one world model.
+
+    Example: heatpilot continual --out run
+    """
+    from heatpilot.trainer.cli.black_box import print_stages
+    from heatpilot.trainer.cli.console import note, show
+    from heatpilot.trainer.continual.sequence import TaskSequence
+    from heatpilot.trainer.continual.settings import read_plant_settings
+    from heatpilot.trainer.continual.task_names import PAPER_TASKS, open_tasks
+    from heatpilot.trainer.continual.world_model import WorldModel
+    from heatpilot.trainer.out_folder import REPORT_NAME
+
+    choices = LogChoices()
+    model = WorldModel.load(source) if source else None
+    defaults = {"preset": model.preset} if model else {}
+    settings = read_plant_settings(config, defaults, preset=preset, seed=seed, device=device)
+    with open_tasks(task or PAPER_TASKS, boptest or "twin", boundary, choices, note) as tasks:
+        print_stages(TaskSequence(tasks, settings, model, tell=note).run(out, overwrite=overwrite))
+    show(f"Actors: {out / 'task-*'}\nReport: {out / REPORT_NAME}")

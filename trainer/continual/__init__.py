@@ -1,0 +1,1 @@
+"""Learning a plant from its real steps, with a world model that lasts from task to task."""

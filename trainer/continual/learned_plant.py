@@ -1,0 +1,136 @@
+"""An ensemble of history networks as a `Plant`, for the actor's gradient to pass through."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from heatpilot.shared.arrays import Floats
+from heatpilot.shared.guard import PumpLimits
+from heatpilot.shared.steps import STEP_H
+from heatpilot.trainer.continual import history_network as history
+from heatpilot.trainer.continual.history_network import LAGS, MODES, Network, corner_shares
+from heatpilot.trainer.learning.homes import Homes
+from heatpilot.trainer.plants.heat_pump import HeatPump
+from heatpilot.trainer.plants.house import HEAT, SOLAR, USUAL_LIFT_K, Dynamics, House
+from heatpilot.trainer.plants.linear import LinearPlant
+from heatpilot.trainer.plants.plant import Drive, Surroundings
+
+_CURVE_C = torch.tensor([-15.0, -5.0, 5.0, 15.0])
+_FOLLOWING = torch.tensor([0.0, 0.0, 1.0, 1.0])  # fan and pump, where the plant runs them
+# Standard deviations of the members' disagreement that an action is charged for.
+_CAUTION = 1.0
+_PULSES_SAVE_AT_LEAST = 0.08
+
+
+class LearnedPlant(NamedTuple):
+    """Its heat is counted in shares of full speed, which `linear` calls kilowatts."""
+
+    linear: LinearPlant
+    members: Network
+    from_presence: Tensor  # (B, n)
+    doubt_kwh: Tensor  # (B, CORNERS)
+    ramps: Tensor  # for all runs: steady or pulsed
+
+    def select(self, rows: Tensor) -> "LearnedPlant":
+        members = Network(*(field[rows] for field in self.members))
+        presence, doubt_kwh = self.from_presence[rows], self.doubt_kwh[rows]
+        return LearnedPlant(self.linear.select(rows), members, presence, doubt_kwh, self.ramps)
+
+    def at_full_load(self, outdoor_c: Tensor) -> tuple[Tensor, Tensor]:
+        return self.linear.at_full_load(outdoor_c)
+
+    def steady_state(self, indoor_c: Tensor, outdoor_c: Tensor) -> Tensor:
+        return self.linear.steady_state(indoor_c, outdoor_c)
+
+    def meet(self, surroundings: Surroundings) -> Drive:
+        """The sun is misjudged along with the pump, and unknown gains come in as the sun does."""
+        outdoor_c, solar_w_m2, lower_c, unknown_gains, power = surroundings
+        room = self.linear.settled[:, 0]
+        felt_w_m2 = self.members.felt_sun_w_m2(solar_w_m2.T).T * power**2
+        felt_w_m2 += unknown_gains * room[:, HEAT] / room[:, SOLAR]
+        drift = self.linear.drive(outdoor_c, felt_w_m2).drift
+        drift += history.presence(lower_c)[..., None] * self.from_presence
+        heat = (self.members.heat_factor(outdoor_c.T).T * power)[..., None] * self.members.heat
+        # Electricity hangs on the state, so only its outdoor air can be handed on.
+        return Drive(drift, heat, outdoor_c)
+
+    def step(self, state: Tensor, command: Tensor, drift: Tensor, full_heat: Tensor) -> Tensor:
+        heat = (_shares(command, self.ramps) * full_heat).sum(-1, keepdim=True)
+        return self.linear.step(state, heat, drift, self.linear.b[..., HEAT])
+
+    def metered_kwh(self, states: Tensor, commands: Tensor, full_kwh: Tensor) -> Tensor:
+        kwh = (_shares(commands, self.ramps) * (self.members.kwh.relu() + self.doubt_kwh)).sum(-1)
+        return kwh * self.members.effort(full_kwh.T, states[..., -LAGS:].transpose(0, 1)).T
+
+
+def homes_of(members: Network, limits: PumpLimits, is_pulsed: bool) -> Homes:
+    """Each member is one home. The actor is charged for actions on which they disagree."""
+    homes = Homes.of(houses_of(members, limits))
+    assert isinstance(homes.plant, LinearPlant)
+    kwh_per_heat = (members.kwh[:, -1] / members.heat[:, -1]).mean()
+    doubt_kwh = members.kwh.std(0) + kwh_per_heat * (members.heat / members.heat[:, -1:]).std(0)
+    from_presence = torch.tensor(_matrices(members)[1][..., history.PRESENCE], dtype=torch.float32)
+    charged_kwh = _CAUTION * doubt_kwh.expand_as(members.kwh)
+    ramps = history.PULSED if is_pulsed else history.STEADY
+    plant = LearnedPlant(homes.plant, members, from_presence, charged_kwh, ramps)
+    return homes._replace(plant=plant)
+
+
+def houses_of(members: Network, limits: PumpLimits) -> list[House]:
+    """The nearest linear houses, for what only needs to be roughly right."""
+    a, b = _matrices(members)
+    b[..., history.PRESENCE] = b[..., history.OUTDOOR] * members.offset_k.numpy()[:, None]
+    heat = members.heat[:, -1:] * members.heat_factor(_CURVE_C)
+    usual = _usual_heat(members)[:, None, None].expand(-1, len(_CURVE_C), LAGS)
+    electric_kw = members.kwh[:, -1:] * members.effort(_CURVE_C, usual) / STEP_H
+    curves = torch.stack([heat, heat / electric_kw]).clamp(min=1e-3)
+    points = torch.stack([_CURVE_C.expand_as(curves), curves], dim=-1).tolist()
+    of_pump = limits.model_dump(include=set(PumpLimits.model_fields))
+    room = np.eye(a.shape[1])[0].tolist()
+    return [
+        House(
+            name="a member of the world model",
+            dynamics=Dynamics(a=own_a, b=own_b, c=room),
+            heat_pump=HeatPump(capacity_kw=capacity, cop=cop, **of_pump),
+        )
+        for own_a, own_b, capacity, cop in zip(a.tolist(), b.tolist(), *points, strict=True)
+    ]
+
+
+def prefers_pulses(members: Network) -> bool:
+    """Whether the usual heat is clearly cheaper in bursts at full speed than at a steady pace."""
+    heat, kwh = members.heat.mean(0), members.kwh.mean(0)
+    shares = _shares(torch.linspace(0, 1, 101)[:, None], history.STEADY)
+    usual = _usual_heat(members).mean()
+    steady = int((shares @ heat - usual).abs().argmin())
+    steady_kwh_per_heat = shares[steady] @ kwh / (shares[steady] @ heat)
+    return bool(kwh[-1] / heat[-1] < (1 - _PULSES_SAVE_AT_LEAST) * steady_kwh_per_heat)
+
+
+def _usual_heat(members: Network) -> Tensor:
+    return (USUAL_LIFT_K / members.spread[:, history.HEAT].sum(-1)).clamp(0.02, 1)
+
+
+def _shares(command: Tensor, ramps: Tensor) -> Tensor:
+    others = command[..., 1:] if command.shape[-1] > 1 else _FOLLOWING.to(command)
+    return corner_shares(command[..., 0], others, ramps)
+
+
+def _matrices(members: Network) -> tuple[Floats, Floats]:
+    """(M, n, n) and (M, n, 4), for a state of the room, the other modes, and the lags."""
+    spread, exits = members.spread.double().numpy(), members.exits.double().numpy()
+    # Each link of the chain after a step, from the lags before it and the step's heat.
+    links = [np.eye(LAGS + 1)[-1]]
+    for lag, kept in enumerate(history.LAGS_KEPT):
+        links.append(kept * np.eye(LAGS + 1)[lag] + (1 - kept) * links[-1])
+    order, taken = MODES + LAGS, spread * (1 - history.MODES_KEPT)
+    step = np.zeros((len(spread), order, order + 4))
+    step[:, :MODES, :MODES] = np.diag(history.MODES_KEPT)
+    step[:, :MODES, order:] = taken.mT
+    step[:, :MODES, MODES : order + 1] = taken[:, history.HEAT, :, None] * (exits @ links)[:, None]
+    step[:, MODES:, MODES : order + 1] = links[1:]
+    basis = np.eye(order)
+    basis[0, :MODES] = 1
+    return basis @ step[..., :order] @ np.linalg.inv(basis), basis @ step[..., order:]

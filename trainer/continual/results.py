@@ -1,0 +1,75 @@
+"""What a sequence of tasks led to."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Mark:
+    """Over a test period of 14 days."""
+
+    cost: float
+    discomfort_k_h: float
+    starts_per_day: float
+
+
+Marks = dict[str, Mark]  # by month
+
+
+@dataclass(frozen=True)
+class Point:
+    real_steps: int
+    marks: Marks
+
+    def beats(self, baseline: Marks) -> bool:
+        """On both cost and discomfort, in every period."""
+        return all(
+            mark.cost < baseline[month].cost
+            and mark.discomfort_k_h <= baseline[month].discomfort_k_h
+            for month, mark in self.marks.items()
+        )
+
+
+@dataclass(frozen=True)
+class Curves:
+    """Of exported actors on periods that they neither learned nor were chosen on."""
+
+    baseline_name: str
+    baseline: Marks
+    cost_unit: str
+    learners: dict[str, list[Point]]  # the first is the one whose last actor is kept
+
+    @property
+    def kept(self) -> Point:
+        return next(iter(self.learners.values()))[-1]
+
+    def steps_to_beat(self, learner: str) -> int | None:
+        """The real steps after which it first beat the baseline."""
+        beating = (point for point in self.learners[learner] if point.beats(self.baseline))
+        return next((point.real_steps for point in beating), None)
+
+
+@dataclass(frozen=True)
+class Stage:
+    task: str
+    real_steps: int
+    seconds: float  # of learning, without the scoring and the model-free rival
+    curves: Curves | None  # None for a log, which cannot be run
+    errors_k: dict[str, float]  # by task: the world model's, once this stage was over
+
+
+def error_growth_percent(stages: list[Stage], task: str) -> float | None:
+    """The most that other tasks have raised the world model's error on this one."""
+    learned_k, growths = None, []
+    for stage in stages:
+        if stage.task == task:
+            learned_k = stage.errors_k.get(task)
+        elif learned_k:
+            growths.append(100 * (stage.errors_k[task] / learned_k - 1))
+    return max(growths, default=None)
+
+
+def metrics_of(stages: list[Stage], settings: dict[str, Any]) -> dict[str, Any]:
+    return {"format": FORMAT, "tasks": list(map(asdict, stages)), "settings": settings}

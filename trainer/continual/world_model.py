@@ -1,0 +1,99 @@
+"""A world model with the names of its tasks, as it is kept from one run to the next."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+
+from heatpilot.shared.files import write_atomically
+from heatpilot.shared.steps import STEPS_PER_DAY, STEPS_PER_HOUR
+from heatpilot.shared.validation import UserError
+from heatpilot.trainer.continual.dyna import learn_from_steps
+from heatpilot.trainer.continual.history_model import HistoryModel
+from heatpilot.trainer.continual.imagination import learn_in_imagination
+from heatpilot.trainer.continual.real_steps import Snapshot
+from heatpilot.trainer.continual.settings import PlantSettings, Preset
+from heatpilot.trainer.continual.step_model import StepModel
+from heatpilot.trainer.continual.tasks import Task
+from heatpilot.trainer.learning.transfer import Transfer
+
+FORMAT = 1
+WORLD_MODEL_NAME = "world_model.safetensors"
+ERROR_HORIZON_H = 6
+
+
+class WorldModel:
+    def __init__(self, preset: Preset, paper_width: int) -> None:
+        self.preset = preset
+        self.networks = StepModel(paper_width) if preset == "paper" else HistoryModel()
+        self.tasks: list[str] = []  # their keys; each one's place is its id
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """From its file, or the folder that holds it."""
+        path = path / WORLD_MODEL_NAME if path.is_dir() else path
+        if not path.is_file():
+            raise UserError(f"{path}: no such world model; `heatpilot continual` writes one")
+        try:
+            with safe_open(path, "pt") as file:
+                metadata = file.metadata() or {}
+                if metadata["format"] != str(FORMAT):
+                    raise UserError(
+                        f"{path}: world model format {metadata['format']!r}, but this release "
+                        f"reads format {FORMAT}; upgrade heatpilot"
+                    )
+                tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            is_paper = metadata["preset"] == "paper"
+            width = len(tensors["reward.hidden.bias"]) if is_paper else 0
+            model = cls("paper" if is_paper else "default", width)
+            for key in json.loads(metadata["tasks"]):
+                model._finish(model._number_of(str(key)))
+            model.networks.load_state_dict(tensors)
+        except (SafetensorError, OSError, KeyError, RuntimeError, TypeError, ValueError):
+            raise UserError(f"{path}: damaged, or not a heatpilot world model") from None
+        return model
+
+    def save(self, folder: Path) -> None:
+        metadata = {"format": str(FORMAT), "preset": self.preset, "tasks": json.dumps(self.tasks)}
+        tensors = {name: each.contiguous() for name, each in self.networks.state_dict().items()}
+        write_atomically(folder / WORLD_MODEL_NAME, save(tensors, metadata))
+
+    def learn(
+        self, task: Task, settings: PlantSettings, transfer: Transfer | None = None
+    ) -> Iterator[Snapshot]:
+        """A new SAC learns the task, while the model takes it on or is reminded of it."""
+        if settings.preset != self.preset:
+            raise UserError(
+                f"the world model is of the {self.preset} preset, and cannot go on with the "
+                f"{settings.preset} one"
+            )
+        number = self._number_of(task.key)
+        if isinstance(self.networks, HistoryModel):
+            yield from learn_in_imagination(self.networks, number, task, settings, transfer)
+        else:
+            yield from learn_from_steps(task, settings, transfer, self.networks, number)
+        self._finish(number)
+
+    def knows(self, task: Task) -> bool:
+        return task.key in self.tasks
+
+    def error_k(self, task: Task, hours: int = ERROR_HORIZON_H) -> float:
+        """The root mean square miss of the room so many hours ahead, after a first day."""
+        number, steps = self.tasks.index(task.key), hours * STEPS_PER_HOUR
+        missed_k = self.networks.forecast_errors_k(number, task.probe(), steps)[STEPS_PER_DAY:]
+        return float(np.sqrt(np.nanmean(missed_k**2)))
+
+    def _number_of(self, key: str) -> int:
+        if key not in self.tasks:
+            self.tasks.append(key)
+            for network in self.networks.hypernetworks:
+                network.add_task()
+        return self.tasks.index(key)
+
+    def _finish(self, number: int) -> None:
+        for network in self.networks.hypernetworks:
+            network.anchor(number)
