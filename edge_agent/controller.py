@@ -75,7 +75,9 @@ def decide(setup: Setup, state: State, seen: Readings, now: Now) -> tuple[Decisi
     # In shadow mode the pump follows its own controller, so only a sensor can say what it did.
     known_applied = seen.applied if owner.mode == "shadow" else applied
     slope = room_model.modulation_per_k(before.room, setup.info.modulation_per_k)
-    room = room_model.follow(before.room, seen.indoor_c, outdoor_c, known_applied, slope)
+    # A longer gap may be a jump of the clock.
+    steps = int(steps_passed) if 1 < steps_passed <= MEMORY_GAP_STEPS else 1
+    room = room_model.follow(before.room, seen.indoor_c, outdoor_c, known_applied, slope, steps)
     indoor_c = _indoor_c(room, setup)
 
     wishes: Sequence[float] = ()

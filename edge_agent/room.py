@@ -2,11 +2,12 @@
 
 Heat is measured as lift: the kelvins above outdoors that it would hold for good. A surplus of lift
 warms the air within the hour, and the fabric over days. The slope from lift to modulation is
-learned; the time constants are those of a typical house.
+learned; the time constants are those of a typical house, and response.py learns what this one adds.
 """
 
 from dataclasses import replace
 
+from heatpilot.edge_agent import response
 from heatpilot.edge_agent.state import Room
 from heatpilot.shared.steps import STEP_H, STEPS_PER_DAY, STEPS_PER_HOUR
 
@@ -19,7 +20,7 @@ _LEAST_LIFT_K = 3.0
 _STILL_STEPS = 3 * STEPS_PER_HOUR
 
 _LEAP_K = 1.5
-_LEAP_PER_USUAL, _LEAP_PER_SURPLUS = 6.0, 0.02
+_LEAP_PER_USUAL, _LEAP_PER_DOUBT, _LEAP_PER_EXPECTED = 6.0, 3.0, 0.2
 OFFSET_STEPS = 13 * STEPS_PER_HOUR
 # A reading that stands still may be this far above or below the estimate.
 _TRUSTED_ABOVE_K, _TRUSTED_BELOW_K = 0.5, 2.0
@@ -50,26 +51,41 @@ def believed_c(room: Room) -> float | None:
 
 
 def follow(
-    room: Room, reading_c: float | None, outdoor_c: float, applied: float | None, slope: float
+    room: Room,
+    reading_c: float | None,
+    outdoor_c: float,
+    applied: float | None,
+    slope: float,
+    steps: int,
 ) -> Room:
-    """The room a step later. Without `applied`, nothing can be learned or doubted."""
+    """The room some steps later. Without `applied`, nothing can be learned or doubted."""
     if applied is None or room.estimate_c is None:
-        return replace(room, reading_c=reading_c, estimate_c=reading_c, offset_k=0.0)
-    surplus_k = applied / slope - (room.estimate_c - room.quick_k - outdoor_c)
-    quickening_k = (_QUICK_SHARE * surplus_k - room.quick_k) * STEP_H / _QUICK_H
-    estimate_c = room.estimate_c + quickening_k + surplus_k * STEP_H / _FABRIC_H
+        afresh = replace(room.response, lagged=None, unread=Room.response.unread)
+        return replace(
+            room, reading_c=reading_c, estimate_c=reading_c, offset_k=0.0, response=afresh
+        )
+    estimate_c, quick_k, answer = room.estimate_c, room.quick_k, room.response
+    for _ in range(steps):
+        surplus_k = applied / slope - (estimate_c - quick_k - outdoor_c)
+        quickening_k = (_QUICK_SHARE * surplus_k - quick_k) * STEP_H / _QUICK_H
+        answer, own_k = response.heated(answer, applied)
+        estimate_c += quickening_k + surplus_k * STEP_H / _FABRIC_H + own_k
+        quick_k += quickening_k
 
     is_news = reading_c is not None and reading_c != room.reading_c
     if is_news and reading_c is not None:
-        room = _judge(room, reading_c - max(room.offset_k, 0) - estimate_c, surplus_k)
+        surprise_k = reading_c - max(room.offset_k, 0) - estimate_c
+        room = _judge(replace(room, response=answer), reading_c, surprise_k)
         estimate_c = reading_c - max(room.offset_k, 0)
+        answer = replace(room.response, unread=Room.response.unread)
     room = replace(
         room,
         reading_c=reading_c,
         unchanged_steps=0 if is_news else room.unchanged_steps + 1,
         estimate_c=estimate_c,
-        quick_k=room.quick_k + quickening_k,
+        quick_k=quick_k,
         offset_steps=room.offset_steps + 1 if room.offset_k else 0,
+        response=answer,
     )
     is_sound = reading_c is not None and room.unchanged_steps < _STILL_STEPS and not room.offset_k
     if not is_sound or estimate_c - outdoor_c < _LEAST_LIFT_K:
@@ -86,7 +102,7 @@ def _knows_the_house(room: Room) -> bool:
     return room.learned_steps >= STEPS_PER_DAY
 
 
-def _judge(room: Room, surprise_k: float, surplus_k: float) -> Room:
+def _judge(room: Room, reading_c: float, surprise_k: float) -> Room:
     """Books a change that neither the heat nor this room's habits explain as the sensor's own."""
     if room.offset_steps >= OFFSET_STEPS:
         return replace(room, offset_k=0.0)
@@ -94,10 +110,15 @@ def _judge(room: Room, surprise_k: float, surplus_k: float) -> Room:
         return replace(room, offset_k=0.0)
     if room.reading_c is None or room.unchanged_steps >= _STILL_STEPS:
         return room
+    moved_k = reading_c - room.reading_c
     leap_k = max(_LEAP_K, _LEAP_PER_USUAL * room.usual_surprise_k)
-    leap_k += _LEAP_PER_SURPLUS * abs(surplus_k)
-    if abs(surprise_k) > leap_k and _knows_the_house(room):
+    leap_k += _LEAP_PER_DOUBT * response.doubt_k(room.response)
+    leap_k += _LEAP_PER_EXPECTED * abs(moved_k - surprise_k)
+    # A room that merely fails to warm shows that the model is wrong, and must be learned from.
+    has_dropped = surprise_k < -leap_k and moved_k < -_LEAP_K / 2
+    if (surprise_k > leap_k or has_dropped) and _knows_the_house(room):
         return replace(room, offset_k=room.offset_k + surprise_k, offset_steps=0)
     weight = 1 / (room.learned_steps + 1)
     mean_square = (1 - weight) * room.usual_surprise_k**2 + weight * surprise_k**2
-    return replace(room, usual_surprise_k=mean_square**0.5)
+    wiser = response.taught(room.response, surprise_k, room.usual_surprise_k)
+    return replace(room, usual_surprise_k=mean_square**0.5, response=wiser)

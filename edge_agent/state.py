@@ -10,7 +10,18 @@ from heatpilot.edge_agent.settings import OwnerMode
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=0, le=10**9)]
 Kelvin = Annotated[float, Field(ge=-1000, le=1000)]
+Triple = tuple[float, float, float]
 LOWEST_TARGET_C, HIGHEST_TARGET_C = 15.0, 25.0
+
+
+@dataclass(frozen=True)
+class Response:
+    """See response.py."""
+
+    lagged: Triple | None = None
+    unread: Triple = (0.0, 0.0, 0.0)  # how far `lagged` has moved since the last new reading
+    worth_k: Triple = (0.0, 0.0, 0.0)
+    covariance: tuple[Triple, Triple, Triple] | None = None
 
 
 @dataclass(frozen=True)
@@ -27,6 +38,7 @@ class Room:
     learned_steps: Count = 0
     heat_sum: Annotated[float, Field(ge=0)] = 0.0
     lift_sum_k: Annotated[float, Field(ge=0)] = 0.0
+    response: Response = Response()
 
 
 @dataclass(frozen=True)
