@@ -1,4 +1,4 @@
-"""The MPC that an owner could really run: a fitted model, a Kalman filter and a gateway's inputs."""
+"""The MPC that an owner could run: a fitted model, a Kalman filter and a gateway's inputs."""
 
 import numpy as np
 import torch
@@ -9,6 +9,7 @@ from heatpilot.shared.arrays import Floats
 from heatpilot.shared.guard import PumpState, limit_pump
 from heatpilot.shared.steps import HORIZON_SLOTS
 from heatpilot.trainer.baselines.mpc import Planner, rounded_up
+from heatpilot.trainer.evaluation.closed_loop import Controller
 from heatpilot.trainer.plants.house import CONSTANT, HEAT, OUTDOOR, SOLAR, House
 from heatpilot.trainer.plants.linear import LinearPlant
 
@@ -20,10 +21,20 @@ _UNSEEN_SUN_K, _UNSEEN_HEAT_K = 0.5, 0.1
 _SLOTS = np.arange(HORIZON_SLOTS)
 
 
-class KalmanMpc:
-    """A `Controller` for a batch of one. It plans at each step, `margin_k` inside the band."""
+def kalman_mpc(
+    model: House, batch: int, margin_k: float, reading_late_steps: float = 0.0
+) -> Controller:
+    """It plans anew at each step, `margin_k` inside the band."""
+    each = [_KalmanMpc(model, margin_k, reading_late_steps) for _ in range(batch)]
+    return lambda seen: np.concatenate(
+        [one(Observation(*(part[[row]] for part in seen))) for row, one in enumerate(each)]
+    )
 
-    def __init__(self, model: House, margin_k: float, reading_late_steps: float = 0.0) -> None:
+
+class _KalmanMpc:
+    """A `Controller` for a batch of one."""
+
+    def __init__(self, model: House, margin_k: float, reading_late_steps: float) -> None:
         self._pump, self._margin_k = model.heat_pump, margin_k
         self._plant = LinearPlant.of([model])
         self._planner = Planner(model, self._plant)

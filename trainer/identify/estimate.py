@@ -17,6 +17,9 @@ _HORIZON_STEPS = (1, 2, 4, 10, 24, 48, 96)
 _MOST_FORECASTS = 2500  # for each horizon
 # Forecasts overlap, so a day of them weighs as much as this many independent ones.
 _EVIDENCE_PER_DAY = 24
+# A thermostat answers heat that nobody logged, and so biases long forecasts: a horizon four times
+# as long has half the say.
+_SAY_EXPONENT = -0.5
 _LEAST_ERROR_K = 0.01
 _ROUNDS, _MOST_TRIALS, _TOLERANCE = 3, 25, 1e-3
 _LEAST_LIFT_K = 3.0
@@ -24,7 +27,7 @@ _NUDGE = 1e-4
 
 
 class Forecasts:
-    """A sample of the forecasts that end in the marked steps. Each horizon counts alike."""
+    """A sample of the forecasts that end in the marked steps."""
 
     def __init__(self, history: History, among: Bools) -> None:
         self.history, self.days = history, among.sum() / STEPS_PER_DAY
@@ -46,7 +49,7 @@ class Forecasts:
         )
 
     def typical_error_k(self, model: Model) -> float:
-        """The geometric mean over the horizons: what `estimate` makes small."""
+        """The geometric mean over the horizons."""
         return float(np.exp(np.log(self.errors_k(model)).mean()))
 
 
@@ -85,7 +88,8 @@ def estimate(layout: Layout, forecasts: Forecasts, start: Estimate | None = None
     unit_w_per_k = start.unit_w_per_k if start else _rough_loss_w_per_k(forecasts)
     template = Estimate(layout, unit_w_per_k, first, np.zeros(0))
     counts = np.array([len(ends) for ends in forecasts.ends.values()])
-    shares = np.sqrt(_EVIDENCE_PER_DAY * forecasts.days / len(counts) / counts)
+    say = np.array(list(forecasts.ends), dtype=float) ** _SAY_EXPONENT
+    shares = np.sqrt(_EVIDENCE_PER_DAY * forecasts.days * say / say.sum() / counts)
 
     def residuals(point: Floats, weights: Floats) -> Floats:
         misses_k = np.concatenate(forecasts.misses_k(template.model(point)))

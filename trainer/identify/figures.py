@@ -12,6 +12,8 @@ from heatpilot.trainer.plants.uncertainty import MOST_PERCENT, Uncertainty
 
 # However well the days agree, no house is exactly linear, nor the same all winter.
 _LEAST_PERCENT = 3
+# Days can agree on a bias, which their scatter does not show.
+_BIAS_ALLOWANCE = 1.5
 
 
 class Figures(NamedTuple):
@@ -42,7 +44,8 @@ def doubts_percent(estimate: Estimate) -> Figures:
 
 
 def as_uncertainty(doubts: Figures, figures: Figures) -> Uncertainty:
-    loss, mass, first_hour, solar, _ = np.clip(doubts, _LEAST_PERCENT, MOST_PERCENT).round()
+    percents = np.clip(_BIAS_ALLOWANCE * np.array(doubts), _LEAST_PERCENT, MOST_PERCENT)
+    loss, mass, first_hour, solar, _ = percents.round()
     return Uncertainty(
         heat_loss_percent=loss,
         thermal_mass_percent=mass,

@@ -27,6 +27,12 @@ Forecast = Literal["fitted model", "one-state model", "persistence"]
 # changes what the model says of weather that the log did not have.
 _PRICE_OF_A_NODE, _PRICE_OF_GROUND = 1.005, 1.05
 
+_NO_SUN = "The log has no sun, so the house gets none: its mean is in the internal gains."
+_REPEATING = (
+    "A day ahead, yesterday's reading is nearer than the model. That is usual where a thermostat "
+    "repeats each day, and makes up for heat that nobody logged."
+)
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -46,8 +52,10 @@ class Fit:
 
     @property
     def caveats(self) -> tuple[str, ...]:
-        no_sun = "The log has no sun, so the house gets none: its mean is in the internal gains."
-        return self.pump.caveats + (no_sun,) * (self.log.solar_w_m2 is None)
+        errors_k = self.held_out_rmse_k
+        is_repeating = errors_k["persistence"][24] < errors_k["fitted model"][24]
+        has_no_sun = self.log.solar_w_m2 is None
+        return self.pump.caveats + (_NO_SUN,) * has_no_sun + (_REPEATING,) * is_repeating
 
 
 def fit_log(log: HouseLog, given_pump: Mapping[str, Any] | None = None) -> Fit:
@@ -83,11 +91,8 @@ def fit_log(log: HouseLog, given_pump: Mapping[str, Any] | None = None) -> Fit:
         Forecasts(_with_even_heat(history, days), days.usable).typical_error_k(final.model()),
     )
     doubts = doubts_percent(final)
-    refusals.require_confidence(
-        log,
-        {"the heat loss": doubts.heat_loss_w_per_k, "how fast it warms": doubts.six_hours_k_per_kw},
-    )
-    refusals.require_skill(log, held_out["fitted model"][24], held_out["persistence"][24])
+    refusals.require_confidence(log, doubts)
+    refusals.require_skill(log, held_out["fitted model"], held_out["persistence"])
 
     network = final.model().network
     figures = Figures.of(network)

@@ -8,6 +8,7 @@ from heatpilot.shared.steps import STEPS_PER_DAY, STEPS_PER_HOUR
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.house_log import HouseLog
 from heatpilot.trainer.identify.days import Days
+from heatpilot.trainer.identify.figures import Figures
 from heatpilot.trainer.identify.history import History
 from heatpilot.trainer.plants.house import HEAT, OUTDOOR
 
@@ -15,17 +16,21 @@ MIN_DAYS = 7
 _LEAST_HEATING_H = 6
 _LEAST_HEAT_SWING = 0.1  # its standard deviation over its mean
 _LEAST_ROOM_SWING_K, _LEAST_OUTDOOR_SWING_K, _LEAST_LIFT_K = 0.1, 0.5, 3.0
-# A thermostat can repeat yesterday more closely than any model need foresee it.
-_GOOD_ENOUGH_K = 0.25
+# A thermostat repeats yesterday's room more closely than even the true model foresees it, as it
+# makes up for the occupants. Then a model must show its worth across the setback, six hours ahead.
+_MOST_SHARE_OF_PERSISTENCE = 0.6
 _LEAST_HEAT_EFFECT = 1.05
-_MOST_DOUBT_PERCENT = 35
+_MOST_LOSS_DOUBT_PERCENT, _MOST_WARMING_DOUBT_PERCENT = 35, 14
 
 _RECORD = "Record two weeks or more of cold weather"
 _WITH_SETBACK = f"{_RECORD}, with the heating turned down by 2 to 3 K each night"
 
 
 def refusal(log: HouseLog, reason: str, cure: str) -> UserError:
-    return UserError(f"{log.name}: {reason}, so no model was written. {cure}.")
+    return UserError(
+        f"{log.name}: {reason}, so no model was written. {cure}. Until then, `heatpilot init` "
+        "estimates the house without a log."
+    )
 
 
 def require_recordings(log: HouseLog) -> None:
@@ -78,18 +83,27 @@ def require_heat_to_matter(log: HouseLog, error_k: float, error_with_even_heat_k
         raise refusal(log, reason, f"{cure}. {_WITH_SETBACK}")
 
 
-def require_skill(log: HouseLog, error_k: float, persistence_k: float) -> None:
-    if error_k > max(persistence_k, _GOOD_ENOUGH_K):
+def require_skill(
+    log: HouseLog, errors_k: Mapping[int, float], persistence_k: Mapping[int, float]
+) -> None:
+    """Both are by the hours ahead."""
+    if (
+        errors_k[24] > persistence_k[24]
+        and errors_k[6] > _MOST_SHARE_OF_PERSISTENCE * persistence_k[6]
+    ):
         reason = (
-            f"on the held-out days the best model misses the room by {error_k:.2f} K a day ahead, "
-            f"and yesterday's reading by only {persistence_k:.2f} K"
+            f"on the held-out days the best model misses the room by {errors_k[24]:.2f} K a day "
+            f"ahead, and yesterday's reading by only {persistence_k[24]:.2f} K"
         )
         raise refusal(log, reason, f"{_WITH_SETBACK}, and no stove lit or window left open")
 
 
-def require_confidence(log: HouseLog, doubts_percent: Mapping[str, float]) -> None:
-    for what, percent in doubts_percent.items():
-        if not percent <= _MOST_DOUBT_PERCENT:
+def require_confidence(log: HouseLog, doubts_percent: Figures) -> None:
+    for what, percent, most_percent in (
+        ("the heat loss", doubts_percent.heat_loss_w_per_k, _MOST_LOSS_DOUBT_PERCENT),
+        ("how fast it warms", doubts_percent.six_hours_k_per_kw, _MOST_WARMING_DOUBT_PERCENT),
+    ):
+        if not percent <= most_percent:
             reason = (
                 f"there is too little variation to find {what}, which may be {percent:.0f} % off"
             )
