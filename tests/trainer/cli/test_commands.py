@@ -6,26 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from heatpilot.trainer.cli.main import main
 from heatpilot.trainer.learning.checkpoint import Checkpoint
 from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE
 from tests.support.training import write_tiny_config
 
 HEATPILOT = Path(sys.executable).with_name("heatpilot")
-
-
-@pytest.fixture
-def heatpilot(monkeypatch, capsys, tmp_path):
-    monkeypatch.chdir(tmp_path)
-    write_tiny_config(tmp_path / "tiny.toml")
-
-    def call(command):
-        monkeypatch.setattr(sys, "argv", ["heatpilot", *command.split()])
-        with pytest.raises(SystemExit) as ending:
-            main()
-        return ending.value.code, *capsys.readouterr()
-
-    return call
 
 
 def test_the_demo_ends_with_the_saving_and_the_report(heatpilot):
