@@ -1,6 +1,7 @@
 """`heatpilot hil`."""
 
 import re
+from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +10,8 @@ from typer import Exit, Option
 
 from heatpilot.shared.topics import SITE_PATTERN
 from heatpilot.shared.validation import UserError, read_text
-from heatpilot.trainer.cli.options import Building, Overwrite, Prices, Weather
+from heatpilot.trainer.cli.case_options import Period, Tariff, boundary_for, refuse_without_case
+from heatpilot.trainer.cli.options import Boptest, Boundary, Building, Overwrite, Prices, Weather
 
 
 def hil(
@@ -19,6 +21,10 @@ def hil(
     building: Building = None,
     weather: Weather = None,
     prices: Prices = None,
+    boptest: Boptest = None,
+    period: Period = None,
+    tariff: Tariff = None,
+    boundary: Boundary = None,
     scenario: Annotated[
         Path | None, Option(metavar="FILE", help="Faults to play: a TOML file, faults or winter.")
     ] = None,
@@ -52,50 +58,66 @@ def hil(
         raise UserError("--username, --password-file and --ca-file need --broker")
     host_and_port = _host_and_port(broker) if broker is not None else None
 
-    from rich.console import Console
     from rich.progress import Progress
 
     from heatpilot.models import STARTER_ACTOR
     from heatpilot.shared.actor_file import ActorFile
+    from heatpilot.trainer.cli.console import notes
     from heatpilot.trainer.evaluation.house_choice import guard_settings, house_for
-    from heatpilot.trainer.hil.bench import agent_settings, open_bench
+    from heatpilot.trainer.evaluation.kpis import target_for
+    from heatpilot.trainer.hil.bench import agent_settings, case_agent_settings, open_bench
     from heatpilot.trainer.hil.checks import judge
-    from heatpilot.trainer.hil.play import play
+    from heatpilot.trainer.hil.homes import CaseHome, Home, HouseHome, require_case_playable
+    from heatpilot.trainer.hil.play import play_home
     from heatpilot.trainer.hil.report import FILES, write_reports
     from heatpilot.trainer.hil.scenario import Scenario, read_scenario
     from heatpilot.trainer.hil.season import season_for
     from heatpilot.trainer.hil.wire import Address
+    from heatpilot.trainer.plants.boptest.case import open_case
+    from heatpilot.trainer.plants.boptest.facts import PERIOD_DAYS, period_named, tariff_named
 
     actor = actor or STARTER_ACTOR
     actor_file = ActorFile.load(actor)
-    house = house_for(actor_file, building)
-    script = read_scenario(scenario) if scenario else Scenario()
-    season = season_for(script, weather, prices, guard_settings(actor_file, house).timezone)
+    target = target_for(actor_file, boptest, building)
+    script = Scenario() if target is None else Scenario(days=PERIOD_DAYS)
+    script = read_scenario(scenario) if scenario else script
     password = read_text(password_file).rstrip("\r\n") if password_file else None
     address = Address(*host_and_port, username, password, ca_file) if host_and_port else None
-    settings = agent_settings(actor, house, season.timezone, script, real_time=real_time)
     out = out or Path("runs", f"hil-{datetime.now().astimezone():%Y%m%d-%H%M%S-%f}")
     if not overwrite and any((out / name).exists() for name in FILES):
         raise UserError(f"{out}: already holds a report; choose another --out, or --overwrite")
 
-    console = Console(stderr=True)
-    with (
-        open_bench(None if site else settings, address, site=site) as bench,
-        Progress(console=console, transient=True, disable=not console.is_terminal) as progress,
-    ):
+    with ExitStack() as stack:
+        home: Home
+        if target is None:
+            refuse_without_case(period=period, tariff=tariff, boundary=boundary)
+            case, house = None, house_for(actor_file, building)
+            season = season_for(script, weather, prices, guard_settings(actor_file, house).timezone)
+            settings = agent_settings(actor, house, season.timezone, script, real_time=real_time)
+            home = HouseHome(house, season, script, real_time)
+        else:
+            require_case_playable(script)
+            settings = case_agent_settings(actor, real_time=real_time)
+            boundary = boundary_for(boundary, building, weather, prices)
+            days = period_named("peak" if period is None else period)
+            case = stack.enter_context(open_case(target, boundary, tariff_named(tariff)))
+            home = CaseHome(case, actor_file, days, script, real_time)
+        bench = stack.enter_context(open_bench(None if site else settings, address, site=site))
         try:
             out.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise UserError(f"{out}: {error.strerror}; choose another --out") from None
-        task = progress.add_task("Playing", total=script.steps)
-        played = play(
-            bench,
-            script,
-            house,
-            season,
-            real_time=real_time,
-            on_step=lambda _: progress.advance(task),
-        )
+        with Progress(console=notes, transient=True, disable=not notes.is_terminal) as progress:
+            task = progress.add_task("Playing", total=script.steps)
+            played = play_home(
+                bench, script, home, real_time=real_time, on_step=lambda _: progress.advance(task)
+            )
+        if case and played.exchanges and not real_time:
+            totals = case.totals()
+            print(
+                f"{home.name}: cost_tot {totals.cost_tot:.3f} EUR/m², "
+                f"tdis_tot {totals.tdis_tot:.2f} K h"
+            )
     checks = judge(played)
     write_reports(out, played, checks)
     for check in checks:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from heatpilot.shared.steps import STEPS_PER_DAY
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.evaluation.closed_loop import batch_commands_of
 from heatpilot.trainer.plants.black_box import ALL_ACTUATORS
-from heatpilot.trainer.plants.boptest.case import Case
+from heatpilot.trainer.plants.boptest.case import TWIN, Case
 from heatpilot.trainer.plants.boptest.facts import LOWEST_SPEED, PERIOD_DAYS, SCHEDULE, PeriodName
 from heatpilot.trainer.plants.boptest.twin import Twins
 
@@ -33,6 +34,12 @@ class Kpis:
 
 def is_for_the_case(info: ActorInfo) -> bool:
     return info.house is None and re.search(r"\b(BOPTEST|twin)\b", info.origin) is not None
+
+
+def target_for(actor: ActorFile, boptest: str | None, building: Path | None) -> str | None:
+    """Where no plant is named, an actor that was made for the case is run on the twin."""
+    is_default = boptest is None and building is None and is_for_the_case(actor.info)
+    return TWIN if is_default else boptest
 
 
 def case_settings(actor: ActorFile) -> ActorInfo:

@@ -9,8 +9,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from heatpilot.shared import topics
-from heatpilot.shared.actor_file import ActorFile
+from heatpilot.shared.actor_file import ActorFile, ActorInfo
 from heatpilot.trainer.evaluation.house_choice import guard_settings
+from heatpilot.trainer.evaluation.kpis import case_settings
 from heatpilot.trainer.hil.processes import LOOPBACK, LocalBroker, Process, agent_process
 from heatpilot.trainer.hil.pump import output_settings
 from heatpilot.trainer.hil.scenario import Scenario
@@ -42,13 +43,21 @@ def agent_settings(
 ) -> dict[str, Any]:
     """What the owner of `house` would configure."""
     info = guard_settings(ActorFile.load(actor_path), house)
+    settings = _settings(actor_path, info, timezone, real_time)
+    return settings | {"output": output_settings(scenario, house)}
+
+
+def case_agent_settings(actor_path: Path, *, real_time: bool = False) -> dict[str, Any]:
+    return _settings(actor_path, case_settings(ActorFile.load(actor_path)), "UTC", real_time)
+
+
+def _settings(actor_path: Path, info: ActorInfo, timezone: str, real_time: bool) -> dict[str, Any]:
     return {
         "actor": actor_path.resolve(),
         "clock": "system" if real_time else "mqtt",
         "timezone": timezone,
         "limits": info.limits.model_dump(mode="json"),
         "schedule": info.schedule.model_dump(mode="json"),
-        "output": output_settings(scenario, house),
     }
 
 

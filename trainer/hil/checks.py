@@ -55,6 +55,8 @@ def _breaches(played: Played) -> Iterator[tuple[Exchange, str]]:
         for value in exchange.commands:
             if not (value == 0 or pump.min_modulation - _ROUNDING <= value <= 1):
                 yield exchange, f"a modulation of {value:g}"
+        if not all(0 <= value <= 1 for value in exchange.switches):
+            yield exchange, f"fan and pump at {exchange.switches}"
         if exchange.commands[-1] > cap + _ROUNDING:
             yield exchange, f"{exchange.commands[-1]:g} under a cap of {cap:g}"
     for before, after in pairwise(commanded):

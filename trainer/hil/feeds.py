@@ -10,7 +10,7 @@ import numpy as np
 from heatpilot.shared import topics
 from heatpilot.shared.steps import HORIZON_SLOTS, STEP_S, STEPS_PER_HOUR
 from heatpilot.trainer.hil.scenario import OF_A_SOURCE, Fault, Scenario, Target
-from heatpilot.trainer.plants.simulation import Simulation
+from heatpilot.trainer.plants.simulation import Conditions
 
 _FORECAST_EVERY_STEPS = 4 * STEPS_PER_HOUR
 _PRICES_PUBLISHED_HOUR = 13
@@ -33,8 +33,8 @@ class Post(NamedTuple):
 
 
 class Feeds:
-    def __init__(self, scenario: Scenario, simulation: Simulation, start: datetime) -> None:
-        self._scenario, self._simulation, self._start = scenario, simulation, start
+    def __init__(self, scenario: Scenario, conditions: Conditions, start: datetime) -> None:
+        self._scenario, self._conditions, self._start = scenario, conditions, start
         self._last_true_c: dict[Target, float] = {}
         self._sent_at_step: dict[Target, int] = {}
 
@@ -45,13 +45,11 @@ class Feeds:
         """A broker that restarts loses its retained forecasts."""
         self._sent_at_step.clear()
 
-    def posts(self, faults: Sequence[Fault]) -> Iterator[Post]:
-        simulation, step = self._simulation, self._simulation.step_index
+    def posts(self, step: int, room_c: float, faults: Sequence[Fault]) -> Iterator[Post]:
         of_target = {fault.target: fault for fault in faults if fault.kind in OF_A_SOURCE}
-        room_c = float(simulation.indoor_c[0])
         if step_k := self._scenario.sensor_step_k:
             room_c = round(round(room_c / step_k) * step_k, 6)
-        outdoor_c = float(simulation.conditions.outdoor_c[0, step])
+        outdoor_c = float(self._conditions.outdoor_c[0, step])
 
         names: dict[Target, str] = {
             "prices": topics.PRICES,
@@ -81,7 +79,7 @@ class Feeds:
         return (fault.value or 0.0) + (true_c if fault.kind == "offset" else 0.0)
 
     def _forecast(self, target: Target, step: int) -> list[dict[str, object]]:
-        given = self._simulation.conditions
+        given = self._conditions
         stop = step + HORIZON_SLOTS + _FORECAST_EVERY_STEPS
         if target == "prices" and self._scenario.foresight == "day_ahead":
             hour = given.hour_of_week[0, step] % 24

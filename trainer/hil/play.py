@@ -5,26 +5,23 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
-from zoneinfo import ZoneInfo
-
-import numpy as np
 
 from heatpilot.shared import topics
-from heatpilot.shared.steps import HORIZON_SLOTS, STEP_S, STEPS_PER_DAY, STEPS_PER_HOUR
+from heatpilot.shared.steps import HORIZON_SLOTS, STEP_S, STEPS_PER_DAY
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.season import Season
 from heatpilot.trainer.hil.bench import Bench, agent_settings, open_bench
 from heatpilot.trainer.hil.feeds import Feeds
-from heatpilot.trainer.hil.pump import NEUTRAL, SimulatedPump
+from heatpilot.trainer.hil.homes import Heated, Home, HouseHome
+from heatpilot.trainer.hil.pump import NEUTRAL
 from heatpilot.trainer.hil.scenario import OUTAGES, Fault, Scenario
 from heatpilot.trainer.hil.wire import TIMEOUT_S
 from heatpilot.trainer.plants.house import House
-from heatpilot.trainer.plants.linear import LinearPlant
-from heatpilot.trainer.plants.simulation import Conditions, Simulation, Trajectory
+from heatpilot.trainer.plants.simulation import Trajectory
 
 _READINGS_LEAD_S = 5
 
@@ -38,11 +35,12 @@ class Exchange(NamedTuple):
     commands: tuple[float, ...]  # of modulation; NaN for what is no number
     writes: int  # to the device
     setting: float  # the pump's, after them
+    switches: tuple[float, ...] = ()  # fan and pump, where the agent drives them
 
 
 @dataclass(frozen=True)
 class Played:
-    house: House
+    house: Heated
     scenario: Scenario
     trajectory: Trajectory
     exchanges: Sequence[Exchange]
@@ -70,29 +68,39 @@ def play(
     real_time: bool = False,
     on_step: Callable[[Exchange], None] = lambda exchange: None,
 ) -> Played:
+    home = HouseHome(house, season, scenario, real_time)
+    return play_home(bench, scenario, home, real_time=real_time, on_step=on_step)
+
+
+def play_home(
+    bench: Bench,
+    scenario: Scenario,
+    home: Home,
+    *,
+    real_time: bool = False,
+    on_step: Callable[[Exchange], None] = lambda exchange: None,
+) -> Played:
     faults = scenario.all_faults()
     _require_playable(bench, {fault.kind for fault in faults}, real_time)
     faults_at = defaultdict(list)
     for fault in faults:
         for step in fault.steps:
             faults_at[step].append(fault)
-    season = (_starting_now(season) if real_time else season).cut(0, scenario.steps + HORIZON_SLOTS)
-    stage = _Stage(bench, scenario, house, season, real_time)
+    stage = _Stage(bench, scenario, home, real_time)
 
     exchanges: list[Exchange] = []
     breakdown, started_s = None, time.perf_counter()
     try:
         bench.wait_until("online")
         started_s = time.perf_counter()
-        while not stage.simulation.finished:
-            exchanges.append(stage.step(tuple(faults_at.get(len(exchanges), ()))))
+        for index in range(home.conditions.steps):
+            exchanges.append(stage.step(index, tuple(faults_at.get(index, ()))))
             on_step(exchanges[-1])
     except OSError as error:
         awaited = f"step {len(exchanges)}" if stage.has_begun else "the agent to come online"
         breakdown = f"waiting for {awaited} under {topics.topic(bench.wire.site, '')}: {error}"
     seconds = time.perf_counter() - started_s
-    trajectory = stage.simulation.trajectory()
-    return Played(house, scenario, trajectory, exchanges, breakdown, seconds, real_time)
+    return Played(home, scenario, home.trajectory(), exchanges, breakdown, seconds, real_time)
 
 
 def _require_playable(bench: Bench, kinds: set[str], real_time: bool) -> None:
@@ -104,29 +112,18 @@ def _require_playable(bench: Bench, kinds: set[str], real_time: bool) -> None:
         raise UserError("clock_jump needs lockstep; leave out --real-time")
 
 
-def _starting_now(season: Season) -> Season:
-    """The season's first day becomes today."""
-    start = datetime.fromtimestamp(time.time() // STEP_S * STEP_S, UTC)
-    local = start.astimezone(ZoneInfo(season.timezone))
-    into_day = local.hour * STEPS_PER_HOUR + local.minute * 60 // STEP_S
-    return replace(season.cut(into_day, len(season)), start=start)
-
-
 class _Stage:
-    def __init__(
-        self, bench: Bench, scenario: Scenario, house: House, season: Season, real_time: bool
-    ) -> None:
-        self.simulation = Simulation(LinearPlant.of([house]), Conditions.of(house, [season]))
+    def __init__(self, bench: Bench, scenario: Scenario, home: Home, real_time: bool) -> None:
         self.has_begun = False
-        self._bench, self._wire, self._real_time = bench, bench.wire, real_time
-        self._feeds = Feeds(scenario, self.simulation, season.start)
-        self._pump = SimulatedPump(scenario.output, house)
+        self._bench, self._wire, self._home, self._real_time = bench, bench.wire, home, real_time
+        self._feeds = Feeds(scenario, home.conditions, home.start)
+        self._kind, self._setting = scenario.output, NEUTRAL.get(scenario.output, 0.0)
+        self._switches = dict.fromkeys(topics.ACTUATORS[1 : home.actuators], 0.0)
         self._flags = {topics.CAP: 1.0, topics.HOT_WATER: 0.0}
 
-    def step(self, faults: tuple[Fault, ...]) -> Exchange:
+    def step(self, index: int, faults: tuple[Fault, ...]) -> Exchange:
         self.has_begun = True
-        simulation, pump, heard = self.simulation, self._pump, self._wire.heard
-        instant = self._feeds.instant(simulation.step_index)
+        heard, instant = self._wire.heard, self._feeds.instant(index)
         values = {fault.kind: fault.value or 0.0 for fault in faults}
         if self._real_time:
             self._idle_until(instant.timestamp() - _READINGS_LEAD_S)
@@ -134,16 +131,16 @@ class _Stage:
 
         status = {}
         if not values.keys() & OUTAGES:
-            self._publish(faults, values)
+            self._publish(index, faults, values)
             status = self._ask(instant + timedelta(hours=values.get("clock_jump", 0)))
         commands = tuple(map(_number, heard[topics.MODULATION]))
-        settings = [_number(text) for text in heard[topics.command(pump.kind)]]
+        written = heard[topics.command(self._kind)]
+        self._setting = _held(self._setting, written)
+        self._switches = {name: _held(last, heard[name]) for name, last in self._switches.items()}
+        switches = tuple(self._switches.values())
         heard.clear()
-        pump.setting = next(filter(math.isfinite, reversed(settings)), pump.setting)
-        outdoor_c = simulation.conditions.outdoor_c[0, simulation.step_index]
-        modulation = pump.run(simulation.indoor_c[0], outdoor_c)
-        simulation.advance(np.array([0.0 if "hot_water" in values else modulation]))
-        return Exchange(instant, faults, status, commands, len(settings), pump.setting)
+        self._home.advance(self._setting, switches, heats_room="hot_water" not in values)
+        return Exchange(instant, faults, status, commands, len(written), self._setting, switches)
 
     def _switch_processes(self, values: dict[Any, float]) -> None:
         broker, agent, wire = self._bench.broker, self._bench.agent, self._wire
@@ -165,19 +162,20 @@ class _Stage:
 
     def _kill(self, has_broker: bool) -> None:
         assert self._bench.agent is not None
-        wire, kind = self._wire, self._pump.kind
+        wire, kind = self._wire, self._kind
         was_online = has_broker and wire.latest.get(topics.AVAILABILITY) == "online"
         self._bench.agent.stop(kill=True)
         if was_online:
             self._bench.wait_until("offline")
             wire.wait(lambda: kind not in NEUTRAL or wire.heard[topics.command(kind)])
 
-    def _publish(self, faults: tuple[Fault, ...], values: dict[Any, float]) -> None:
-        for name, payload, retain in self._feeds.posts(faults):
+    def _publish(self, index: int, faults: tuple[Fault, ...], values: dict[Any, float]) -> None:
+        room_c, applied = self._home.measure()
+        for name, payload, retain in self._feeds.posts(index, room_c, faults):
             self._wire.publish(name, payload, retain=retain)
-        self._wire.publish(topics.APPLIED, repr(float(self.simulation.applied[0])))
-        if self._pump.kind in NEUTRAL:
-            self._wire.publish(topics.SETPOINT, repr(self._pump.setting))
+        self._wire.publish(topics.APPLIED, repr(applied))
+        if self._kind in NEUTRAL:
+            self._wire.publish(topics.SETPOINT, repr(self._setting))
         flags = {topics.CAP: values.get("cap", 1.0), topics.HOT_WATER: float("hot_water" in values)}
         for name, value in flags.items():
             if value != self._flags[name] or values.keys() & {"cap", "hot_water"}:
@@ -201,7 +199,8 @@ class _Stage:
             raise OSError("its status is not JSON with a time") from None
         if not is_on_time:
             raise OSError('it is on another clock; give it clock = "mqtt", or use --real-time')
-        self._bench.wait(lambda: heard[topics.MODULATION] or status.get("mode") == "shadow")
+        due = () if status.get("mode") == "shadow" else (topics.MODULATION, *self._switches)
+        self._bench.wait(lambda: all(heard[name] for name in due))
         return status
 
     def _idle_until(self, epoch_s: float) -> None:
@@ -216,3 +215,8 @@ def _number(text: str) -> float:
         return float(text)
     except ValueError:
         return math.nan
+
+
+def _held(last: float, payloads: Sequence[str]) -> float:
+    """A device keeps the last number that it was sent."""
+    return next(filter(math.isfinite, map(_number, reversed(payloads))), last)

@@ -45,11 +45,13 @@ def _steps(played: Played) -> str:
     """Numbers only: nothing that the agent said can become a spreadsheet's formula."""
     with io.StringIO() as file:
         table = csv.writer(file)
-        table.writerow(["time", *played.trajectory._fields, "under_actor", "faults"])
+        switches = ("fan", "pump") * any(exchange.switches for exchange in played.exchanges)
+        table.writerow(["time", *played.trajectory._fields, "under_actor", "faults", *switches])
         columns = np.concatenate(played.trajectory).T.tolist()
         for exchange, row in zip(played.exchanges, columns, strict=True):
             under_actor = int(exchange.status.get("mode") == "actor")
-            table.writerow([exchange.time.isoformat(), *row, under_actor, len(exchange.faults)])
+            more = under_actor, len(exchange.faults), *exchange.switches
+            table.writerow([exchange.time.isoformat(), *row, *more])
         return file.getvalue()
 
 

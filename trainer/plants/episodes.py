@@ -14,7 +14,13 @@ from heatpilot.shared.steps import HORIZON_SLOTS, STEP_H, STEPS_PER_WEEK
 from heatpilot.shared.validation import Frozen, UserError, validate
 from heatpilot.trainer.data.season import Season
 from heatpilot.trainer.data.sources import load_split
-from heatpilot.trainer.plants.gym_spaces import Actions, flat_observation, modulation_of
+from heatpilot.trainer.plants.gym_spaces import (
+    Actions,
+    action_space,
+    flat_observation,
+    modulation_of,
+    observation_space,
+)
 from heatpilot.trainer.plants.house import House
 from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
 from heatpilot.trainer.plants.linear import LinearPlant
@@ -67,6 +73,11 @@ class Episodes:
         )
         self._plant = LinearPlant.of([house])
         self._usual_cost = _usual_cost(house, self._series)
+        self.observation_space = observation_space()
+        self.action_space = action_space(given.discrete)
+
+    def close(self) -> None:
+        """A house holds nothing that must be freed."""
 
     @property
     def finished(self) -> bool:

@@ -1,9 +1,10 @@
-"""The house as a gymnasium environment, single and batched. Importing this registers it.
+"""A house, the twin and BOPTEST as gymnasium environments. Importing this registers them.
 
-Both take the arguments of `Episodes`. docs/gymnasium.md describes them.
+They take the arguments of `Episodes` and `CaseEpisodes`. docs/gymnasium.md describes them.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Protocol
 
 import gymnasium
 import numpy as np
@@ -12,21 +13,45 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from heatpilot.shared.arrays import Bools, Floats
-from heatpilot.trainer.plants import gym_spaces
-from heatpilot.trainer.plants.episodes import Episodes
+from heatpilot.shared.validation import UserError
+from heatpilot.trainer.plants.gym_case import CaseEpisodes
 from heatpilot.trainer.plants.gym_spaces import Actions
 
 ENV_ID = "heatpilot/House-v0"
+TWIN_ID = "heatpilot/Twin-v0"
+BOPTEST_ID = "heatpilot/Boptest-v0"
 
 Flat = NDArray[np.float32]
 Info = dict[str, Any]
 
 
-class HouseEnv(gymnasium.Env[Flat, Any]):
-    def __init__(self, render_mode: None = None, **arguments: Any) -> None:
-        self._episodes = Episodes(1, **arguments)
-        self.observation_space = gym_spaces.observation_space()
-        self.action_space = gym_spaces.action_space(self._episodes.settings.discrete)
+class Batch(Protocol):
+    """Episodes that start and end together."""
+
+    count: int
+    observation_space: gymnasium.Space[Any]
+    action_space: gymnasium.Space[Any]
+
+    @property
+    def finished(self) -> bool: ...
+
+    def start(self, rng: np.random.Generator) -> None: ...
+
+    def observe(self) -> Flat: ...
+
+    def advance(self, actions: Actions) -> tuple[Floats, dict[str, Floats]]: ...
+
+    def close(self) -> None: ...
+
+
+class SingleEnv(gymnasium.Env[Flat, Any]):
+    def __init__(self, episodes: Batch) -> None:
+        self._episodes = episodes
+        self.observation_space = episodes.observation_space
+        self.action_space = episodes.action_space
+
+    def close(self) -> None:
+        self._episodes.close()
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Flat, Info]:
         super().reset(seed=seed)
@@ -39,17 +64,20 @@ class HouseEnv(gymnasium.Env[Flat, Any]):
         return self._episodes.observe()[0], float(reward[0]), False, self._episodes.finished, info
 
 
-class HouseVectorEnv(VectorEnv[Flat, Actions, Any]):
+class BatchedEnv(VectorEnv[Flat, Actions, Any]):
     """One batched plant. The step after a truncation starts the next episodes."""
 
-    def __init__(self, num_envs: int = 1, render_mode: None = None, **arguments: Any) -> None:
-        self._episodes = Episodes(num_envs, **arguments)
-        self.num_envs = num_envs
+    def __init__(self, episodes: Batch) -> None:
+        self._episodes = episodes
+        self.num_envs = num_envs = episodes.count
         self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}
-        self.single_observation_space = gym_spaces.observation_space()
-        self.single_action_space = gym_spaces.action_space(self._episodes.settings.discrete)
+        self.single_observation_space = episodes.observation_space
+        self.single_action_space = episodes.action_space
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
+
+    def close_extras(self, **options: Any) -> None:
+        self._episodes.close()
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Flat, Info]:
         super().reset(seed=seed)
@@ -69,6 +97,37 @@ class HouseVectorEnv(VectorEnv[Flat, Actions, Any]):
         return self._episodes.observe(), reward, terminated, truncated, {**terms, **masks}
 
 
-gymnasium.register(
-    ENV_ID, entry_point=f"{__name__}:HouseEnv", vector_entry_point=f"{__name__}:HouseVectorEnv"
-)
+class HouseEnv(SingleEnv):
+    def __init__(self, render_mode: None = None, **arguments: Any) -> None:
+        super().__init__(_house_episodes(1, **arguments))
+
+
+def _house_episodes(count: int, **arguments: Any) -> Batch:
+    from heatpilot.trainer.plants.episodes import Episodes  # it loads torch, unlike the others
+
+    return Episodes(count, **arguments)
+
+
+def _twin_episodes(count: int, **arguments: Any) -> Batch:
+    if "url" in arguments:
+        raise UserError(f"the twin has no url; for a server, make {BOPTEST_ID}")
+    return CaseEpisodes(count, **arguments)
+
+
+def _boptest_episodes(count: int, url: str = "http://127.0.0.1:8000", **arguments: Any) -> Batch:
+    return CaseEpisodes(count, url=url, **arguments)
+
+
+def _register(name: str, episodes: Callable[..., Batch]) -> None:
+    def single(render_mode: None = None, **arguments: Any) -> SingleEnv:
+        return SingleEnv(episodes(1, **arguments))
+
+    def batched(num_envs: int = 1, render_mode: None = None, **arguments: Any) -> BatchedEnv:
+        return BatchedEnv(episodes(num_envs, **arguments))
+
+    gymnasium.register(name, entry_point=single, vector_entry_point=batched)
+
+
+_register(ENV_ID, _house_episodes)
+_register(TWIN_ID, _twin_episodes)
+_register(BOPTEST_ID, _boptest_episodes)

@@ -30,8 +30,8 @@ _WEATHER_BINS = _averaging(0, 4, 24, 96)
 _SIZE = 7 + _PRICE_BINS.shape[1] + _BAND_BINS.shape[1] + 2 * _WEATHER_BINS.shape[1]
 
 
-def observation_space() -> spaces.Space[Any]:
-    return spaces.Box(-OBSERVATION_LIMIT, OBSERVATION_LIMIT, (_SIZE,), np.float32)
+def observation_space(extra: int = 0) -> spaces.Space[Any]:
+    return spaces.Box(-OBSERVATION_LIMIT, OBSERVATION_LIMIT, (_SIZE + extra,), np.float32)
 
 
 def action_space(discrete: bool) -> spaces.Space[Any]:
@@ -50,7 +50,7 @@ def flat_observation(seen: Observation) -> NDArray[np.float32]:
         np.arcsinh(indoor_c - seen.lower_c @ _BAND_BINS),
         np.arcsinh(seen.upper_c[:, :1] - indoor_c),
         np.arcsinh((indoor_c - 20) / 2),
-        2 * seen.applied - 1,
+        2 * seen.applied[:, :1] - 1,
         np.arcsinh(2 * (price[:, :1] - 1)),
         np.arcsinh(3 * (price @ _PRICE_BINS - price[:, :1])),
         (seen.outdoor_c @ _WEATHER_BINS - 5) / 8,

@@ -59,6 +59,10 @@ def step_means(samples: Floats) -> Floats:
     return (samples + np.roll(samples, -1, axis=0)) / 2
 
 
+def load_boundary(path: Path | None, tariff: TariffName) -> Boundary:
+    return read_boundary(path, tariff) if path else generated_boundary(tariff)
+
+
 def read_boundary(path: Path, tariff: TariffName) -> Boundary:
     table = read_table(path, lines_of(path, SERIES_LIMITS), SERIES_LIMITS)
     time_column = _column(table, "time")

@@ -8,7 +8,7 @@ from typing import Protocol
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.plants.black_box import BlackBox
-from heatpilot.trainer.plants.boptest.boundary import generated_boundary, read_boundary
+from heatpilot.trainer.plants.boptest.boundary import load_boundary
 from heatpilot.trainer.plants.boptest.facts import (
     SCHEDULE,
     Forecast,
@@ -16,6 +16,9 @@ from heatpilot.trainer.plants.boptest.facts import (
     TariffName,
     Totals,
 )
+from heatpilot.trainer.plants.boptest.points import PRESET, Points
+from heatpilot.trainer.plants.boptest.remote import Remote
+from heatpilot.trainer.plants.boptest.rest import Connection, Patience
 from heatpilot.trainer.plants.boptest.twin import Twin
 
 __all__ = ["SCHEDULE", "TWIN", "Case", "open_case"]
@@ -48,9 +51,21 @@ class Case(BlackBox, Protocol):
 
 @contextmanager
 def open_case(
-    target: str, boundary: Path | None = None, tariff: TariffName = "highly_dynamic"
+    target: str,
+    boundary: Path | None = None,
+    tariff: TariffName = "highly_dynamic",
+    *,
+    points: Points = PRESET,
+    patience: Patience | None = None,
 ) -> Iterator[Case]:
-    """`target` is "twin" or a server's URL."""
-    if target.strip().lower() != TWIN:
-        raise UserError(f"--boptest {target!r}: give twin")
-    yield Twin(read_boundary(boundary, tariff) if boundary else generated_boundary(tariff))
+    """`target` is "twin" or a server's URL. A server's test is freed however the block ends."""
+    if target.strip().lower() == TWIN:
+        if points != PRESET:
+            raise UserError("points are those of a BOPTEST server; the twin takes none")
+        yield Twin(load_boundary(boundary, tariff))
+        return
+    connection = Connection(target, patience or Patience())
+    if boundary:
+        raise UserError(f"{boundary}: BOPTEST has its own weather and prices; leave out the file")
+    with connection.holding(points.case):
+        yield Remote(connection, points, tariff)

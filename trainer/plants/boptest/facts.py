@@ -1,6 +1,8 @@
 """What BOPTEST publishes about `bestest_hydronic_heat_pump`. The twin and the client share it."""
 
-from typing import Literal, NamedTuple
+import re
+from collections.abc import Iterable
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -8,10 +10,12 @@ from heatpilot.shared.actor_file import Observation
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.schedule import Period, Schedule
 from heatpilot.shared.steps import HORIZON_SLOTS
+from heatpilot.shared.validation import UserError
 from heatpilot.trainer.plants.black_box import ALL_ACTUATORS
 
 PeriodName = Literal["peak", "typical"]
 TariffName = Literal["constant", "dynamic", "highly_dynamic"]
+NameT = TypeVar("NameT", PeriodName, TariffName)
 
 AREA_M2 = 192.0
 DAY_S = 86_400
@@ -59,6 +63,25 @@ class Forecast(NamedTuple):
     def observed_with(self, indoor_c: Floats, applied: Floats, time_s: Floats) -> Observation:
         known_slots = np.full((len(indoor_c), 3), float(HORIZON_SLOTS))
         return Observation(indoor_c, applied, *self, known_slots, hour_of_week(time_s))
+
+
+def period_named(text: str) -> PeriodName:
+    return _named(text, TEST_DAYS, "period")
+
+
+def tariff_named(text: str | None) -> TariffName:
+    return "highly_dynamic" if text is None else _named(text, PRICE_POINTS, "tariff")
+
+
+def _named(text: str, names: Iterable[NameT], kind: str) -> NameT:
+    """BOPTEST's own name for a period will do too."""
+    plain = (
+        re.sub("[ -]", "_", str(text).strip().lower()).removesuffix("_day").removesuffix("_heat")
+    )
+    for name in names:
+        if name == plain:
+            return name
+    raise UserError(f"{text!r} is no {kind}; give {' or '.join(names)}")
 
 
 def hour_of_week(time_s: Floats) -> Floats:

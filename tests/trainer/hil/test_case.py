@@ -1,0 +1,73 @@
+import numpy as np
+import pandas as pd
+import pytest
+from typer import Exit
+
+from heatpilot.shared.actor_file import ActorFile
+from heatpilot.shared.steps import hours_of_week
+from heatpilot.shared.validation import UserError
+from heatpilot.trainer.cli.hil import hil
+from heatpilot.trainer.evaluation.closed_loop import batch_commands_of
+from heatpilot.trainer.evaluation.kpis import case_settings
+from heatpilot.trainer.hil.homes import CaseHome
+from heatpilot.trainer.hil.scenario import Scenario
+from heatpilot.trainer.plants.boptest.case import open_case
+from tests.support.actors import Graph, write_actor
+from tests.support.boptest import Server
+
+
+def bang_bang(g: Graph):
+    return g("Clip", g("Mul", g("Sub", 21.3, g.column("indoor_c")), 4.0), 0.0, 1.0)
+
+
+def steps_played(folder, scenario, **options):
+    (folder / "scenario.toml").write_text(scenario)
+    with pytest.raises(Exit) as ending:
+        hil(scenario=folder / "scenario.toml", out=folder, **options)
+    assert ending.value.exit_code == 0
+    return pd.read_csv(folder / "steps.csv")
+
+
+def test_the_agent_drives_all_three_actuators_as_evaluate_does(tmp_path, capsys):
+    """This actor starves the compressor of air, so the guard takes over and runs the fan."""
+    path = write_actor(tmp_path / "actor.onnx", lambda g: g("Mul", bang_bang(g), 0.3), actuators=3)
+    with Server() as server:
+        steps = steps_played(
+            tmp_path, "days = 1.5\nmax_under_band_k = 5", actor=path, boptest=server.url
+        )
+        sent = pd.DataFrame(server.simulator.samples[1:])
+    assert not server.tests
+    assert (sent[["oveHeaPumY_activate", "oveFan_activate", "ovePum_activate"]] == 1).all(axis=None)
+    assert {(0.25, 0.75), (1, 1)} <= set(zip(steps.fan, steps.pump, strict=True))
+
+    actor, expected = ActorFile.load(path), []
+    commands_for = batch_commands_of(actor, case_settings(actor), 1)
+    with open_case("twin") as twin:
+        twin.begin_period("peak")
+        for _ in steps.index:
+            command = commands_for(twin.observe())[0]
+            expected.append((*command, twin.advance(command)))
+        assert f"cost_tot {twin.totals().cost_tot:.3f}" in capsys.readouterr().out
+    played = steps[["modulation", "fan", "pump", "electricity_kwh"]]
+    np.testing.assert_allclose(played, expected, atol=1e-4)
+
+
+def test_an_actor_for_the_case_meets_the_twin_and_its_faults(tmp_path):
+    path = write_actor(tmp_path / "actor.onnx", bang_bang, origin="learned on the twin")
+    faults = '[{kind = "silent", at_hours = 3, hours = 6}]'
+    steps = steps_played(tmp_path, f"days = 1\nfaults = {faults}", actor=path, period="typical")
+    assert steps.time[0] == "2019-04-19T00:00:00+00:00"
+    assert 0 < steps.under_actor.mean() < 1
+    assert "The twin, simulated" in (tmp_path / "report.html").read_text()
+
+
+def test_in_real_time_the_case_is_at_the_agents_time_of_week(tmp_path):
+    actor = ActorFile.load(write_actor(tmp_path / "actor.onnx"))
+    with open_case("twin") as twin:
+        home = CaseHome(twin, actor, "peak", Scenario(days=1), real_time=True)
+        assert twin.observe().hour_of_week == hours_of_week(home.start.timestamp(), 1, "UTC")
+
+
+def test_an_output_that_the_case_lacks_is_refused(tmp_path):
+    with pytest.raises(UserError, match="has no sg_ready"):
+        steps_played(tmp_path, 'output = "sg_ready"', boptest="twin")
