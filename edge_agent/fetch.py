@@ -13,6 +13,7 @@ from heatpilot.edge_agent.clock import Now
 from heatpilot.edge_agent.forecasts import read_prices, read_weather
 from heatpilot.edge_agent.payloads import MAX_PAYLOAD_BYTES, BadPayload, Message
 from heatpilot.edge_agent.settings import Settings
+from heatpilot.shared import download as web
 from heatpilot.shared.files import write_atomically
 
 REFRESH_S, RETRY_S, TIMEOUT_S = 3600.0, 600.0, 20.0
@@ -38,8 +39,10 @@ def sources(settings: Settings) -> list[Source]:
         }
 
     def weather_query() -> dict[str, str]:
-        # Two decimals are about a kilometre: enough for a forecast, and no address.
-        place = {"latitude": f"{weather.latitude:.2f}", "longitude": f"{weather.longitude:.2f}"}
+        assert weather.latitude is not None
+        assert weather.longitude is not None
+        latitude, longitude = map(web.rounded_deg, (weather.latitude, weather.longitude))
+        place = {"latitude": latitude, "longitude": longitude}
         hourly = f"{weather.value},{weather.solar}"
         return place | {"hourly": hourly, "timezone": "UTC", "forecast_days": "4"}
 
@@ -64,23 +67,14 @@ def sources(settings: Settings) -> list[Source]:
 
 def download(source: Source) -> bytes:
     """A reply that parses. Raises OSError or BadPayload."""
-    import requests  # most gateways never fetch, and are spared its memory
-
-    deadline_s, content = time.monotonic() + TIMEOUT_S, b""
-    with requests.get(source.url, source.query(), timeout=TIMEOUT_S, stream=True) as reply:
-        if not reply.ok:
-            raise OSError(f"the server answered {reply.status_code} {reply.reason}")
-        for chunk in reply.iter_content(4096):
-            content += chunk
-            if len(content) > MAX_PAYLOAD_BYTES or time.monotonic() > deadline_s:
-                raise OSError("the reply is too large or too slow")
+    content = web.download(source.url, source.query(), MAX_PAYLOAD_BYTES, TIMEOUT_S)
     source.parse(Message(source.name, content), Now(time.time(), 0.0))
     return content
 
 
 def failure(source: Source, error: Exception) -> str:
-    # The errors of requests quote the query, which says where the house is.
-    is_ours = type(error) in (OSError, BadPayload)
+    # Other errors may quote the query, which says where the house is.
+    is_ours = isinstance(error, web.DownloadError | BadPayload)
     return f"cannot fetch {source.name}: {error if is_ours else type(error).__name__}"
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime, time, timedelta, timezone, tzinfo
-from itertools import islice, takewhile
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from heatpilot.edge_agent import payloads
@@ -10,6 +10,7 @@ from heatpilot.edge_agent.clock import Now
 from heatpilot.edge_agent.payloads import BadPayload, Message
 from heatpilot.edge_agent.sensors import OUTSIDE
 from heatpilot.edge_agent.settings import Feed, PriceFeed, WeatherFeed
+from heatpilot.shared.feeds import records_in
 from heatpilot.shared.steps import HORIZON_SLOTS, STEP_S, STEPS_PER_DAY
 
 MAX_SLOTS = 20_000
@@ -122,25 +123,13 @@ def _tables(
     """The rows at each of the feed's paths, be they records, columns or one day's bare values."""
     for path in feed.rows:
         node = payloads.dig(document, path)
-        if isinstance(node, dict) and isinstance(node.get(feed.start), list):
-            keys = (feed.start, feed.end, value_key, getattr(feed, "solar", value_key))
-            columns = {key: node[key] for key in keys if isinstance(node.get(key), list)}
-            if len({len(column) for column in columns.values()}) > 1:
-                raise BadPayload("its columns differ in length")
-            cells = islice(zip(*columns.values(), strict=True), MAX_SLOTS + 1)
-            node = [dict(zip(columns, row, strict=True)) for row in cells]
-        if not isinstance(node, list):
-            continue
-        if len(node) > MAX_SLOTS:
-            raise BadPayload(f"more than the limit of {MAX_SLOTS:,} rows")
-        if node and not any(isinstance(row, dict | list) for row in node):
+        others = feed.end, getattr(feed, "solar", value_key)
+        if (records := records_in(node, feed.start, value_key, others, MAX_SLOTS)) is not None:
+            yield records
+        elif isinstance(node, list) and not any(isinstance(row, dict | list) for row in node):
             is_tomorrow = str((topic, *path)[-1]).endswith("tomorrow")
             starts = _starts_through_day(now, zone, is_tomorrow, len(node))
             yield [{feed.start: at, value_key: one} for at, one in zip(starts, node, strict=True)]
-        elif all(isinstance(row, dict) and feed.start in row for row in node) and (
-            not node or any(value_key in row for row in node)
-        ):
-            yield node
 
 
 def _starts_through_day(now: Now, zone: tzinfo, is_tomorrow: bool, count: int) -> range:

@@ -7,6 +7,7 @@ from datetime import datetime, tzinfo
 from typing import Any, NamedTuple
 
 from heatpilot.edge_agent.settings import TemperatureUnit
+from heatpilot.shared.feeds import BadPayload as BadPayload
 
 MAX_PAYLOAD_BYTES = 1_000_000
 _YEAR_1971_S, _YEAR_2200_S = 31_536_000, 7_258_118_400
@@ -16,10 +17,6 @@ class Message(NamedTuple):
     topic: str
     payload: bytes
     retained: bool = False
-
-
-class BadPayload(ValueError):
-    """Its text tells the user what was wrong."""
 
 
 def quoted(value: object) -> str:
