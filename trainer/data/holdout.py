@@ -36,21 +36,22 @@ def weeks_through_season(winters: Sequence[Winter]) -> list[Week]:
             monday = winter.clock[step]
             day = (monday - winter.opening).days
             is_whole = monday.weekday() == 0 and step + _WEEK_WITH_FORECAST <= len(winter.season)
+            is_whole = is_whole and not winter.has_gap[step : step + _WEEK_WITH_FORECAST].any()
             if is_whole and all(abs(day - taken) >= 7 for taken in weeks):
                 weeks[day] = Week(winter, step)
     return [weeks[day] for day in sorted(weeks)]
 
 
 def training_runs(winters: Sequence[Winter], held_out: Sequence[Week]) -> Iterator[Season]:
-    """Runs of whole days. A day with a clock change is left out, so each has 96 steps."""
+    """Runs of whole days. A day with a gap or a clock change is left out."""
     held_weather = [week.winter.first_weather_step + week.first_step for week in held_out]
     held_prices = [week.winter.first_price_step + week.first_step for week in held_out]
     for winter in winters:
         steps = len(winter.season)
-        is_held = _within(held_weather, winter.first_weather_step, steps)
-        is_held |= _within(held_prices, winter.first_price_step, steps)
+        is_barred = winter.has_gap | _within(held_weather, winter.first_weather_step, steps)
+        is_barred |= _within(held_prices, winter.first_price_step, steps)
         is_free = {
-            start: end - start == STEPS_PER_DAY and not is_held[start:end].any()
+            start: end - start == STEPS_PER_DAY and not is_barred[start:end].any()
             for start, end in pairwise([*_midnights(winter), steps])
         }
         for free, run in groupby(is_free, is_free.get):

@@ -183,7 +183,7 @@ def _with_weather(log: HouseLog, path: Path, timezone: str | None) -> HouseLog:
             f"{path}: does not hold the measured weather from {first} to {last}; get it with: "
             f"heatpilot data --place LATITUDE,LONGITUDE --start {first} --end {last}"
         )
-    understood = [*log.understood, *weather.assumptions]
+    understood = [*log.understood, *weather.understood, *weather.assumptions]
 
     def filled(own: Floats | None, column: str, role: str) -> Floats:
         given = steps[column].to_numpy()

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from heatpilot.shared.arrays import Bools
 from heatpilot.shared.steps import STEPS_PER_DAY, STEPS_PER_WEEK
 from heatpilot.trainer.data.local_time import (
     HALF_YEAR,
@@ -35,10 +37,15 @@ class Winter:
     first_weather_step: int  # where it starts in the whole series
     first_price_step: int
 
+    @cached_property
+    def has_gap(self) -> Bools:
+        """At each step."""
+        return np.isnan(self.season.outdoor_c + self.season.spot_per_kwh)
+
 
 def has_southern_seasons(weather: Weather, timezone: str) -> bool:
     """The weather decides if it covers both solstices, and else the house's time zone."""
-    outdoor_c = weather.steps["outdoor_c"]
+    outdoor_c = weather.steps["outdoor_c"].dropna()
     month = pd.DatetimeIndex(outdoor_c.index).month
     mid_year_c, new_year_c = outdoor_c[month.isin((6, 7, 8))], outdoor_c[month.isin((12, 1, 2))]
     if mid_year_c.empty or new_year_c.empty:
@@ -56,7 +63,7 @@ def weather_at_house(weather: Weather, timezone: str, southern: bool) -> Weather
 
     clock = pd.DatetimeIndex(steps.index) + winter_offset(timezone)
     past_noon = 2 * np.pi * ((clock.hour + clock.minute / 60).to_numpy() - 12) / 24
-    sun = steps["solar_w_m2"].to_numpy() @ np.exp(1j * past_noon)
+    sun = steps["solar_w_m2"].fillna(0).to_numpy() @ np.exp(1j * past_noon)
     late = round(np.angle(sun) / (2 * np.pi) * 24) * HOUR
     if abs(late) > NEARBY:
         steps = steps.set_axis(pd.DatetimeIndex(steps.index) - late)
@@ -83,7 +90,8 @@ def prices_at_house(prices: Prices, timezone: str, southern: bool) -> Prices:
     per_kwh = by_clock.reindex(clock[span], method="ffill").set_axis(instants[span])
     later = ", half a year later" if swaps_seasons else ""
     assumption = f"Each price holds at the same weekday and local time in {timezone}{later}."
-    return Prices(per_kwh, clock[span], assumptions=(*prices.assumptions, assumption))
+    assumptions = (*prices.assumptions, assumption)
+    return Prices(per_kwh, clock[span], assumptions=assumptions, understood=prices.understood)
 
 
 def pair_winters(weather: Weather, prices: Prices, timezone: str, southern: bool) -> list[Winter]:
@@ -110,7 +118,7 @@ def pair_winters(weather: Weather, prices: Prices, timezone: str, southern: bool
                 candidates[weather_year, price_year] = winter
 
     def rank(years: tuple[int, int]) -> tuple[bool, int]:
-        steps = len(candidates[years].season)
+        steps = int(np.count_nonzero(~candidates[years].has_gap))
         is_real = years[0] == years[1] and not weather.is_typical and steps >= _ENOUGH_REAL_STEPS
         return not is_real, -(steps // STEPS_PER_WEEK)
 

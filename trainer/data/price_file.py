@@ -1,14 +1,18 @@
-"""Reads spot prices from a timestamped CSV."""
+"""Reads spot prices from a market's export, a service's reply or a plain CSV."""
 
+import os.path
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from heatpilot.trainer.data.grid import Grid
 from heatpilot.trainer.data.local_time import NEARBY, wall_clock, winter_offset
-from heatpilot.trainer.data.table import SERIES_LIMITS, lines_of, read_table, words_of
+from heatpilot.trainer.data.price_exports import choose_zone, recognise
+from heatpilot.trainer.data.replies import read_series_table
+from heatpilot.trainer.data.table import words_of
 from heatpilot.trainer.data.timestamps import read_stamps
 
 _KWH_PER_UNIT = {"kwh": 1, "mwh": 1000}
@@ -27,33 +31,44 @@ _MAX_PER_KWH = 1e6
 
 @dataclass(frozen=True)
 class Prices:
-    per_kwh: "pd.Series[float]"  # for each step of an unbroken grid in UTC
+    per_kwh: "pd.Series[float]"  # for each step of an unbroken grid in UTC, and NaN in a gap
     market_clock: pd.DatetimeIndex  # the market's local time at each step
     is_european: bool = False
     assumptions: tuple[str, ...] = ()
+    understood: tuple[str, ...] = ()  # how the file was read, in sentences for the user
+
+
+def file_and_zone(given: Path) -> tuple[Path, str | None]:
+    """prices.csv:AT is one bidding zone of prices.csv, unless a file has that very name."""
+    file, _, zone = str(given).rpartition(":")
+    is_choice = not os.path.exists(given) and os.path.isfile(file)  # noqa: PTH110, PTH113
+    return (Path(file), zone) if is_choice else (given, None)
 
 
 def read_prices(path: Path, timezone: str) -> Prices:
     """`timezone` is the house's. The market shares it, unless the file shows otherwise."""
-    table = read_table(path, lines_of(path, SERIES_LIMITS), SERIES_LIMITS)
+    path, wanted_zone = file_and_zone(path)
+    table, known_clock = recognise(read_series_table(path))
     words = [words_of(_PER.sub(" ", name)) for name in table.header]
     priced = [
         column
         for column, named in enumerate(words)
         if named & _PRICE_WORDS and len(named & set(_KWH_PER_UNIT)) == 1
     ]
-    column = table.only(priced, "a price with its unit", "price_eur_mwh or price (ct/kWh)")
+    table.only(priced[:1], "a price with its unit", "price_eur_mwh or price (ct/kWh)")
+    table, column, area = choose_zone(table, priced, wanted_zone)
     (energy,) = words[column] & set(_KWH_PER_UNIT)
     divisor = _KWH_PER_UNIT[energy] * (100 if words[column] & _HUNDREDTHS else 1)
-    per_kwh = table.numbers(column) / divisor
+    per_kwh = table.known_numbers(column) / divisor
+    has_value = np.isfinite(per_kwh)
     table.refuse(abs(per_kwh) > _MAX_PER_KWH, column, "which is not a price; fill in the value")
 
     currency_zone = next(
         (zone for sign, zone in _MARKET_ZONES.items() if sign in words[column]), ""
     )
     market_zone = _market_zone(currency_zone, timezone)
-    stamps = read_stamps(table, market_zone)
-    grid = Grid(table, stamps.utc)
+    stamps = read_stamps(table, market_zone, has_value, known_clock)
+    grid = Grid(table.rows(has_value), stamps.utc)
     assumptions = stamps.assumptions
     if stamps.local_offset is None:
         market_clock = wall_clock(grid.index, market_zone)
@@ -61,10 +76,18 @@ def read_prices(path: Path, timezone: str) -> Prices:
         assumptions += (f"{path.name} is in UTC; its market is taken as {market_zone}, {reason}.",)
     else:
         offsets = pd.Series(stamps.local_offset, stamps.utc).sort_index()
+        offsets = offsets[~offsets.index.duplicated()]
         step_offsets = pd.TimedeltaIndex(offsets.reindex(grid.index, method="ffill"))
         market_clock = grid.index.tz_localize(None) + step_offsets
-    series = pd.Series(grid.mean(per_kwh), grid.index)
-    return Prices(series, market_clock, bool(currency_zone), assumptions)
+    series = pd.Series(grid.mean(per_kwh[has_value]), grid.index)
+    understood = (
+        f"Prices: {table.header[column][:80]!r}{f' of {area}' if area else ''} in {table.origin}, "
+        f"{grid.extent()} from {market_clock[0]:%Y-%m-%d %H:%M}, "
+        f"{series.mean():.4g} a kWh on average."
+    )
+    return Prices(
+        series, market_clock, bool(currency_zone), assumptions, (understood, *grid.flaws())
+    )
 
 
 def _market_zone(currency_zone: str, house_zone: str) -> str:

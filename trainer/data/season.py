@@ -44,4 +44,4 @@ class Split:
     test: tuple[Season, ...]
     weather_source: str | None  # a file's name, or None where generated
     price_source: str | None
-    assumptions: tuple[str, ...] = ()  # what the files left open, in sentences for the user
+    assumptions: tuple[str, ...] = ()  # how the files were read, in sentences for the user

@@ -65,14 +65,17 @@ def load_split(weather: Path | None, prices: Path | None, timezone: str | None) 
 
     winters = pairing.pair_winters(all_weather, all_prices, zone, southern)
     weeks = holdout.weeks_through_season(winters)
+    understood = (*all_weather.understood, *all_prices.understood)
+    assumptions = (*all_weather.assumptions, *all_prices.assumptions)
     if len(weeks) < holdout.MIN_WEEKS:
         months = "April to October" if southern else "October to April"
-        raise UserError(
+        problem = (
             f"{' and '.join(str(path) for path in (weather, prices) if path)}: too short, with "
             f"{len(weeks)} whole weeks of the heating season ({months} in {zone})"
             f"{' in common' if weather and prices else ''}; give at least {holdout.MIN_WEEKS} "
             "weeks from a Monday, and the day after them"
         )
+        raise UserError("\n  ".join((problem, *understood, *assumptions)))
     test = [week for number, week in enumerate(weeks) if number in holdout.TEST_WEEKS]
     validation = [week for number, week in enumerate(weeks) if number in holdout.VALIDATION_WEEKS]
     unstated = () if timezone else (f"The house names no time zone, so it keeps {zone}.",)
@@ -82,7 +85,7 @@ def load_split(weather: Path | None, prices: Path | None, timezone: str | None) 
         test=tuple(week.season() for week in test),
         weather_source=weather.name if weather else None,
         price_source=prices.name if prices else None,
-        assumptions=(*unstated, *all_weather.assumptions, *all_prices.assumptions),
+        assumptions=(*understood, *unstated, *assumptions),
     )
 
 

@@ -2,9 +2,9 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice, product, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,17 +17,20 @@ from heatpilot.shared.validation import UserError
 
 MAX_CELL_CHARACTERS = 80
 MAX_LINE_CHARACTERS = 100_000
+MAX_COLUMNS = 500
 TIME_WORDS = {"time", "timestamp", "datetime", "date", "start", "from", "utc", "mtu", "changed"}
 TIME_WORDS |= {"datum", "zeit", "zeitpunkt", "zeitstempel", "von", "unix", "epoch", "ts"}
 MISSING = {"", "-", "--", "nan", "na", "n/a", "#n/a", "n/e", "null", "none"}
 MISSING |= {"unavailable", "unknown"}
 
 _SEPARATORS = ";\t|,"
-_MAX_TITLE_LINES = 100
-_MAX_COLUMNS = 500
+_MAX_TITLE_LINES = 1000
+_MAX_TITLE_ROWS = 60  # of those lines, the ones that are neither empty nor comments
+_MAX_FOOTER_ROWS = 30
 _CELLS_AT_ONCE = 100_000
 _TEXT = np.dtypes.StringDType()
 _LIKE_A_DATE = re.compile(r"[0-9]{1,4}([-./])\w{1,3}\1[0-9]{2,4}\b|[0-9]{4}-[0-9]{2}-[0-9]{2}T")
+_LIKE_A_TIME = re.compile(r"([^\W\d]+\W+){0,2}[0-9]")
 _DIGIT_GROUPING = re.compile("(?<=[0-9])[ '\u2019\xa0\u202f](?=[0-9]{3})")
 _NUMBERS = {
     (decimal, thousands): re.compile(
@@ -59,20 +62,33 @@ class Table:
     lines: NDArray[np.int64]  # each row's place in the file
     separator: str = ","
     titles: Sequence[list[str]] = ()  # the rows above the header
+    place: str = "line"  # what `lines` counts
+    service: str | None = None  # whose export it is
 
     def __len__(self) -> int:
         return len(self.lines)
 
-    def rows(self, chosen: NDArray[Any]) -> "Table":
+    @property
+    def origin(self) -> str:
+        return f"{self.path.name} ({self.service})" if self.service else self.path.name
+
+    def rows(self, chosen: NDArray[Any] | slice) -> "Table":
         columns = [cells[chosen] for cells in self.columns]
         return replace(self, columns=columns, lines=self.lines[chosen])
+
+    def keep(self, columns: list[int]) -> "Table":
+        header = [self.header[column] for column in columns]
+        return replace(self, header=header, columns=[self.columns[column] for column in columns])
+
+    def at(self, row: int) -> str:
+        return f"{self.place} {self.lines[row]}"
 
     def refuse(self, is_bad: ArrayLike, column: int, problem: str) -> None:
         """Raises for the first bad row, if there is one."""
         if (bad_rows := np.flatnonzero(is_bad)).size:
             row = int(bad_rows[0])
             raise UserError(
-                f"{self.path}, line {self.lines[row]}: {self.header[column][:80] or 'the time'} "
+                f"{self.path}, {self.at(row)}: {self.header[column][:80] or 'the time'} "
                 f"is {self.columns[column][row][:40]!r}, {problem}"
             )
 
@@ -116,6 +132,10 @@ class Table:
             self.refuse((is_due & (by_point != by_comma))[codes], column, problem)
         return numbers[codes]
 
+    def known_numbers(self, column: int) -> Floats:
+        """NaN where a value is missing, provided that not all are."""
+        return self.numbers(column, may_be_missing=not self.is_missing(column).all())
+
 
 def _read_numbers(texts: list[str], decimal: str, thousands: str) -> Floats:
     is_number = _NUMBERS[decimal, thousands].fullmatch
@@ -136,21 +156,14 @@ def words_of(name: str) -> set[str]:
     return set(re.findall(r"[^\W\d_]+|[€$£¢%]", spaced.lower()))
 
 
-def lines_of(
-    path: Path,
-    limits: SizeLimits,
-    errors: str = "strict",
-    longest_line: int = MAX_LINE_CHARACTERS,
-) -> Iterator[str]:
-    """Streamed, as a year's log is too large to hold twice."""
+def lines_of(path: Path, limits: SizeLimits, errors: str = "strict") -> Iterator[str]:
+    """Streamed, as a year's log is too large to hold twice. An overlong line comes in pieces."""
     try:
         with path.open(encoding="utf-8-sig", errors=errors) as file:
             characters = 0
-            while line := file.readline(longest_line):
+            while line := file.readline(MAX_LINE_CHARACTERS):
                 if (characters := characters + len(line)) > limits.characters:
                     raise UserError(f"{path}: larger than the limit of {limits.characters:,} bytes")
-                if len(line) == longest_line:
-                    raise UserError(f"{path}: has a line longer than {longest_line:,} characters")
                 yield line
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}") from None
@@ -160,13 +173,19 @@ def lines_of(
 
 def rows_of(path: Path, lines: Iterable[str], separator: str) -> Iterator[Row]:
     """The rows that are neither empty nor comments, each with its line."""
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+    def whole(line: str) -> str:
+        if len(line) == MAX_LINE_CHARACTERS:
+            raise csv.Error(f"a line is longer than {MAX_LINE_CHARACTERS:,} characters")
+        return line
+
+    reader = csv.reader(map(whole, lines), delimiter=separator, skipinitialspace=True)
     try:
         for row in reader:
             if "".join(row).strip() and not row[0].startswith("#"):
                 yield reader.line_num, row
     except csv.Error as error:
-        raise UserError(f"{path}, line {reader.line_num}: not valid CSV ({error})") from None
+        raise UserError(f"{path}, near line {reader.line_num}: not valid CSV ({error})") from None
 
 
 def table_of(path: Path, header: list[str], rows: Iterator[Row], limits: SizeLimits) -> Table:
@@ -187,16 +206,19 @@ def table_of(path: Path, header: list[str], rows: Iterator[Row], limits: SizeLim
 def read_table(path: Path, lines: Iterator[str], limits: SizeLimits) -> Table:
     """The header is the first row that stands above times, and is not itself a row of values."""
     top = list(islice(lines, _MAX_TITLE_LINES))
-    for separator in _SEPARATORS:
-        rows = [(line, [c.strip() for c in row]) for line, row in rows_of(path, top, separator)]
-        for place, (header_line, header) in enumerate(rows):
-            if _is_header(header, [row for _, row in rows[place + 1 : place + 3]]):
-                while not header[-1]:
+    for heads_times, separator in product((_names_times, _tops_dates), _SEPARATORS):
+        found = islice(rows_of(path, top, separator), _MAX_TITLE_ROWS)
+        rows = [[cell.strip() for cell in row] for _, row in found]
+        for place in range(len(rows) - 1):
+            header, height = _with_units(*rows[place : place + 2])
+            column = _time_column(header, rows[place + height :][:2], heads_times)
+            if column is not None:
+                while not header[-1] and len(header) > column + 1:
                     header.pop()
-                below = islice(rows_of(path, chain(top, lines), separator), place + 1, None)
-                table = table_of(path, header, _within_header(path, header, below), limits)
-                titles = [row for line, row in rows if line < header_line]
-                return replace(table, separator=separator, titles=titles)
+                below = islice(rows_of(path, chain(top, lines), separator), place + height, None)
+                within = _within_header(path, rows[place : place + height], header, column, below)
+                table = _without_footer(table_of(path, header, within, limits), column)
+                return replace(table, separator=separator, titles=rows[:place])
     raise UserError(
         f"{path}: found no header directly above rows of times and values; "
         "begin with one line of names and units, like time_utc,price_eur_mwh or time_utc,outdoor_c"
@@ -207,28 +229,62 @@ def is_like_a_date(text: str) -> bool:
     return _LIKE_A_DATE.match(text) is not None
 
 
-def _is_header(names: list[str], below: list[list[str]]) -> bool:
-    if not (below and 1 < sum(map(bool, names)) <= len(names) <= _MAX_COLUMNS):
-        return False
+def is_like_a_time(text: str) -> bool:
+    """It starts with a digit, after a weekday's or a month's name at most."""
+    return _LIKE_A_TIME.match(text) is not None
+
+
+def _with_units(names: list[str], below: list[str]) -> tuple[list[str], int]:
+    """The header and how many rows it takes. Energy-Charts puts the units in a second one."""
+    if below[0] or not words_of(names[0]) & TIME_WORDS or any(map(is_like_a_time, below)):
+        return names, 1
+    return [" ".join(parts).strip() for parts in zip_longest(names, below, fillvalue="")], 2
+
+
+def _names_times(name: str, cells: list[str]) -> bool:
+    words = words_of(name)
+    is_named = words & TIME_WORDS and "offset" not in words and not re.search("[0-9]{4}", name)
+    return bool(is_named) and is_like_a_time(cells[0])
+
+
+def _tops_dates(name: str, cells: list[str]) -> bool:
+    return all(map(is_like_a_date, cells)) and not re.search("[0-9]", name)
+
+
+def _time_column(
+    names: list[str], below: list[list[str]], heads_times: Callable[[str, list[str]], bool]
+) -> int | None:
+    """None if `names` is no header."""
+    if not (below and len(below[0]) > 1 and 1 < sum(map(bool, names)) <= len(names) <= MAX_COLUMNS):
+        return None
     if any(map(is_like_a_date, names)):
-        return False
-    for name, *cells in zip(names, *below, strict=False):
-        is_named = bool(words_of(name) & TIME_WORDS) and not re.search("[0-9]{4}", name)
-        if is_named and re.match(r"([^\W\d]+\W+){0,2}[0-9]", cells[0]):
-            return True
-        if all(map(is_like_a_date, cells)) and not re.search("[0-9]", name):
-            return True
-    return False
+        return None
+    columns = enumerate(islice(zip_longest(names, *below, fillvalue=""), len(names)))
+    return next((at for at, (name, *cells) in columns if heads_times(name, cells)), None)
 
 
-def _within_header(path: Path, header: list[str], rows: Iterable[Row]) -> Iterator[Row]:
-    """A header that is repeated, where files were joined, is dropped."""
-    width = len(header)
+def _within_header(
+    path: Path, headings: list[list[str]], header: list[str], time_column: int, rows: Iterable[Row]
+) -> Iterator[Row]:
+    """Headings that are repeated, where files were joined, are dropped."""
+    width, repeats = len(header), [heading[: len(header)] for heading in headings]
     for line, row in rows:
+        if len(row) > time_column and row[time_column].lstrip("\ufeff") == header[time_column]:
+            if [cell.strip("\ufeff ") for cell in row[:width]] in repeats:
+                continue
+            if header[time_column]:
+                raise UserError(f"{path}, line {line}: another table begins; keep only one")
         if len(row) > width and "".join(row[width:]).strip():
             raise UserError(
                 f"{path}, line {line}: more values than the header has names; "
                 "with decimal commas, separate the columns with semicolons"
             )
-        if row[:width] != header:
+        if row[:width] not in repeats:
             yield line, row
+
+
+def _without_footer(table: Table, time_column: int) -> Table:
+    """Totals, legends and credits under the last time."""
+    last_cells = table.columns[time_column][: -_MAX_FOOTER_ROWS - 1 : -1]
+    footer = next((at for at, text in enumerate(last_cells) if is_like_a_time(text)), 0)
+    return table.rows(slice(-footer)) if footer else table

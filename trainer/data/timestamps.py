@@ -11,21 +11,30 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from heatpilot.shared.arrays import Bools
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.data.local_time import winter_offset
+from heatpilot.trainer.data.local_time import HOUR, winter_offset
 from heatpilot.trainer.data.log_choices import DateOrder
-from heatpilot.trainer.data.table import TIME_WORDS, Table, Texts, is_like_a_date, words_of
+from heatpilot.trainer.data.table import (
+    TIME_WORDS,
+    Table,
+    Texts,
+    is_like_a_date,
+    is_like_a_time,
+    words_of,
+)
 
 # What follows the date. Of a span, "10:00 - 11:00", only the start counts.
 _AFTER_DATE = re.compile(
     r"(?:[T\s,]+([0-9]{1,2}:[0-9]+(?::[0-9]+)?)(?:[.,][0-9]+)?\s*([AP]M)?\s*"
-    r"\(?(Z|(?:UTC|GMT)?[+-][0-9:]+|UTC|GMT|[CM]ES?[TZ])?\)?(?:\s+-\s.*)?"
+    r"\(?(Z|(?:UTC|GMT)?[+-][0-9:]+|UTC|GMT|[CEMW]ES?[TZ])?\)?(?:\s+-\s.*)?"
     r"|\s*(Z|(?:UTC|GMT)(?:[+-][0-9:]+)?|CES?T)?)$"
 )
 _CLOCK = re.compile(r"([01]?[0-9]|2[0-4]):([0-5][0-9])(?::([0-5][0-9])(?:\.[0-9]+)?)?\s*([AP]M)?")
 _OFFSET = re.compile(r"(?:UTC|GMT|Z)?(?:([+-])(0?[0-9]|1[0-4]):?([0-5][0-9])?)?")
 _EPOCH = re.compile(r"[0-9]{10}([0-9]{3}){0,3}(\.[0-9]*)?")
 _NAMED_OFFSETS = {"CET": "+1", "CEST": "+2", "MEZ": "+1", "MESZ": "+2"}
+_NAMED_OFFSETS |= {"WET": "+0", "WEST": "+1", "EET": "+2", "EEST": "+3"}
 _DATE_FORMATS: dict[DateOrder, tuple[str, ...]] = {
     "ymd": ("%Y %m %d", "%Y%m%d"),
     "dmy": ("%d %m %Y", "%d %m %y"),
@@ -50,8 +59,15 @@ class WallTimes(NamedTuple):
     is_called_local: bool
 
 
+class KnownClock(NamedTuple):
+    """What a service's exports keep to without saying so."""
+
+    zone: str | None = None  # with its summer time
+    date_order: DateOrder | None = None
+
+
 class Stamps(NamedTuple):
-    utc: pd.DatetimeIndex  # one for each row, in the file's order
+    utc: pd.DatetimeIndex  # one for each row that has a value, in the file's order
     local_offset: pd.TimedeltaIndex | None  # None where the file is in UTC
     assumptions: tuple[str, ...] = ()
 
@@ -66,21 +82,14 @@ class _Part(NamedTuple):
         return pd.to_timedelta([seconds_in(text) for text in self.texts], unit="s")[self.codes]
 
 
-def read_stamps(table: Table, timezone: str) -> Stamps:
+def read_stamps(table: Table, timezone: str, has_value: Bools, known: KnownClock) -> Stamps:
     """`timezone` is the clock of times that the header calls local, or that change as it does."""
-    times = read_wall_times(table)
-    if times.offset is not None:
-        is_utc = (times.offset == timedelta()).all()
-        utc = (times.wall - times.offset).tz_localize("UTC")
-        return Stamps(utc, None if is_utc else times.offset)
-    stamps = _localise(table, times.column, times.wall, times.zone or timezone)
-    follows_clock_changes = (times.wall - stamps.utc.tz_localize(None)).nunique() > 1
-    if not (follows_clock_changes or times.zone or times.is_called_local):
-        raise UserError(
-            f"{table.path}: the times under {table.header[times.column]!r} could be UTC or local; "
-            "name the column time_utc, time_utc+1 or time_local"
-        )
-    return stamps
+    times = read_wall_times(table, date_order=known.date_order)
+    if times.offset is None:
+        return _localise(table, times, times.zone or known.zone or timezone, has_value, known)
+    is_utc = (times.offset == timedelta()).all()
+    utc = (times.wall - times.offset).tz_localize("UTC")
+    return Stamps(utc[has_value], None if is_utc else times.offset[has_value])
 
 
 def read_wall_times(
@@ -119,7 +128,8 @@ def time_columns(table: Table) -> list[int]:
         for column, words in enumerate(map(words_of, table.header))
         if words & (TIME_WORDS | {"uhrzeit", "anfang"})
         and not words & _NOT_A_START
-        and not re.fullmatch(r"[0-9]{1,4}([.,][0-9]+)?|[^0-9]+", first_cells[column])
+        and is_like_a_time(first_cells[column])
+        and not re.fullmatch(r"[0-9]{1,4}([.,][0-9]+)?", first_cells[column])
     ]
     return named or [column for column, text in enumerate(first_cells) if is_like_a_date(text)]
 
@@ -131,6 +141,7 @@ def _stamp_texts(table: Table, chosen: int | None) -> tuple[int, str, Texts]:
     dates = [column for column in columns if column not in clocks]
     if chosen is not None and chosen not in clocks:
         dates = [chosen]
+    dates = [c for c in dates if not _EPOCH.fullmatch(table.columns[c][0])] or dates
     in_utc = [column for column in dates if "utc" in words_of(table.header[column])]
     column = table.only(in_utc or dates, "the time at which a row starts", "time_utc")
     heading, texts = table.header[column], table.texts(column)
@@ -199,21 +210,41 @@ def _read_dates(
     return best[dates.codes]
 
 
-def _localise(table: Table, column: int, wall: pd.DatetimeIndex, timezone: str) -> Stamps:
+def _localise(
+    table: Table, times: WallTimes, timezone: str, has_value: Bools, known: KnownClock
+) -> Stamps:
+    column, wall = times.column, times.wall
     is_plain = np.asarray(wall.tz_localize(timezone, ambiguous="NaT", nonexistent="NaT").notna())
-    if (~is_plain & ~wall.duplicated(keep=False)).any():
-        # A clock with summer time has no such hour in spring, and has it twice in autumn.
-        offset = pd.TimedeltaIndex([winter_offset(timezone)]).repeat(len(wall))
-        utc = (wall - offset).tz_localize("UTC")
+    newest_first = wall[is_plain].is_monotonic_decreasing
+    is_summer_time = ~wall.duplicated(keep="last" if newest_first else "first")
+    local = wall.tz_localize(timezone, ambiguous=is_summer_time, nonexistent="NaT")
+    utc = local.tz_convert("UTC")
+    # A clock with summer time has no such hour in spring, and has it twice in autumn.
+    is_skipped = has_value & utc.isna()
+    is_lone = has_value & ~is_plain & ~wall.duplicated(keep=False)
+    changes = not is_skipped.any() and _changes_between_rows(wall[has_value], utc[has_value])
+    if not (changes or known.zone or times.zone or times.is_called_local):
+        raise UserError(
+            f"{table.path}: the times under {table.header[column]!r} could be UTC or local; "
+            "name the column time_utc, time_utc+1 or time_local"
+        )
+    if (is_lone | is_skipped).any() and not (changes or known.zone):
+        utc = (wall - winter_offset(timezone)).tz_localize("UTC")
         clock = f"the winter time of {timezone}, as they ignore its clock changes"
     else:
-        newest_first = wall[is_plain].is_monotonic_decreasing
+        table.refuse(is_skipped, column, f"an hour that {timezone} skips; {_ISO_CURE}")
+        problem = "an hour that occurs twice, but has one row; add the other, or remove this"
+        table.refuse(is_lone, column, problem)
         if not (newest_first or wall[is_plain].is_monotonic_increasing):
             problem = "an hour that occurs twice, so the rows must be in order; sort them"
-            table.refuse(~is_plain, column, problem)
-        is_summer_time = ~wall.duplicated(keep="last" if newest_first else "first")
-        local = wall.tz_localize(timezone, ambiguous=is_summer_time, nonexistent="shift_forward")
-        utc = local.tz_convert("UTC")
-        offset, clock = wall - utc.tz_localize(None), f"local time in {timezone}"
+            table.refuse(~is_plain & has_value, column, problem)
+        clock = f"local time in {timezone}"
     assumption = f"The times in {table.path.name} state no offset and were read as {clock}."
-    return Stamps(utc, offset, (assumption,))
+    return Stamps(utc[has_value], (wall - utc.tz_localize(None))[has_value], (assumption,))
+
+
+def _changes_between_rows(wall: pd.DatetimeIndex, utc: pd.DatetimeIndex) -> bool:
+    """Whether the clock jumps between two neighbours. A jump within a gap proves nothing."""
+    order = utc.argsort()
+    passed, shown = np.diff(utc.tz_localize(None)[order]), np.diff(wall[order])
+    return bool(((passed != shown) & (passed <= np.timedelta64(HOUR))).any())

@@ -1,4 +1,4 @@
-"""Reads weather from an EPW file or a timestamped CSV."""
+"""Reads weather from an EPW file, an export of Open-Meteo or PVGIS, or a plain CSV."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -8,20 +8,28 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from heatpilot.shared.arrays import Floats
+from heatpilot.shared.arrays import Bools, Floats
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.grid import Grid
-from heatpilot.trainer.data.local_time import zone_at
+from heatpilot.trainer.data.local_time import HOUR, zone_at
+from heatpilot.trainer.data.replies import read_series_table
 from heatpilot.trainer.data.table import (
     SERIES_LIMITS,
     Table,
     lines_of,
-    read_table,
     rows_of,
     table_of,
     words_of,
 )
-from heatpilot.trainer.data.timestamps import read_stamps
+from heatpilot.trainer.data.timestamps import KnownClock, read_stamps
+from heatpilot.trainer.data.units import (
+    MOST_SOLAR_W_M2,
+    OUTDOOR_RANGE_C,
+    TEMPERATURE_SIGNS,
+    celsius,
+    temperature_unit_in,
+)
+from heatpilot.trainer.data.weather_exports import recognise
 
 # A typical year is laid on this one. Neither it nor the next has a leap day.
 TYPICAL_YEAR = 2025
@@ -29,61 +37,87 @@ TYPICAL_YEAR = 2025
 _EPW_COLUMNS = ["year", "month", "day", "hour", *[""] * 2, "temperature", *[""] * 6, "irradiance"]
 _MAX_EPW_HEADER_ROWS = 30
 _TEMPERATURE_WORDS = {"outdoor", "outside", "temperature", "temp", "temperatur"}
+_RARER_TEMPERATURE_WORDS = {"ambient", "außentemperatur", "aussentemperatur", "lufttemperatur"}
 _OTHER_TEMPERATURES = {"indoor", "inside", "room", "dew", "apparent", "soil", "humidity"}
 _SOLAR_WORDS = {"solar", "irradiance", "ghi", "radiation", "globalstrahlung"}
 _OTHER_SOLAR = {"direct", "diffuse", "dni", "dhi", "longwave"}
 _OTHER_SOLAR_UNITS = {"kw", "kwh", "j", "kj", "mj", "btu", "lux"}
 # Hotter than this, a column that names no unit is likelier to be in Fahrenheit.
 _HOTTEST_UNNAMED_C = 42
+_LONGEST_BRIDGED_GAP_S = 3 * 3600
 
 
 @dataclass(frozen=True)
 class Weather:
-    steps: pd.DataFrame  # outdoor_c and solar_w_m2, on an unbroken grid in UTC
+    steps: pd.DataFrame  # outdoor_c and solar_w_m2, on an unbroken grid in UTC; NaN in a gap
     timezone: str | None = None  # where the file states one
     is_typical: bool = False  # its months come from different years
     assumptions: tuple[str, ...] = ()
+    understood: tuple[str, ...] = ()  # how the file was read, in sentences for the user
 
 
 def read_weather(path: Path, timezone: str) -> Weather:
     """`timezone` is the house's, and the clock of a CSV in local time."""
-    return _read_epw(path) if path.suffix.lower() == ".epw" else _read_csv(path, timezone)
+    return _read_epw(path) if path.suffix.lower() == ".epw" else _read_table(path, timezone)
 
 
-def _read_csv(path: Path, timezone: str) -> Weather:
-    table = read_table(path, lines_of(path, SERIES_LIMITS), SERIES_LIMITS)
-    stamps = read_stamps(table, timezone)
-    assumptions = stamps.assumptions
-    words = [words_of(name) for name in table.header]
-
-    def columns_naming(wanted: set[str], unwanted: set[str]) -> list[int]:
-        return [c for c, named in enumerate(words) if named & wanted and not named & unwanted]
-
-    temperatures = columns_naming(_TEMPERATURE_WORDS, _OTHER_TEMPERATURES)
-    column = table.only(temperatures, "the outdoor temperature", "outdoor_c or outdoor_f")
-    outdoor_c = table.numbers(column)
-    if words[column] & {"f", "degf", "fahrenheit"}:
-        outdoor_c = (outdoor_c - 32) / 1.8
-    elif words[column] & {"k", "kelvin"}:
-        outdoor_c = outdoor_c - 273.15
-    elif not words[column] & {"c", "degc", "celsius"}:
-        problem = "so its unit is in doubt; name the column outdoor_c, outdoor_f or outdoor_k"
-        table.refuse(outdoor_c > _HOTTEST_UNNAMED_C, column, problem)
-        assumptions += (f"The temperatures in {path.name} name no unit and were read as °C.",)
-    _require_outdoor_c(table, column, outdoor_c)
-
-    if solar_columns := columns_naming(_SOLAR_WORDS, _OTHER_SOLAR):
-        column = table.only(solar_columns, "the irradiance", "solar_w_m2")
-        if words[column] & _OTHER_SOLAR_UNITS:
+def _read_table(path: Path, timezone: str) -> Weather:
+    table, sun_at_share_of_row = recognise(read_series_table(path))
+    outdoor_c, used, assumptions = _read_outdoor_c(table)
+    columns = _columns_naming(table, _SOLAR_WORDS, _OTHER_SOLAR)
+    if columns := [column for column in columns if not table.is_missing(column).all()]:
+        column = table.only(columns, "the irradiance", "solar_w_m2")
+        if words_of(table.header[column]) & _OTHER_SOLAR_UNITS:
             raise UserError(f"{path}: give {table.header[column]!r} in W/m2, as solar_w_m2")
-        solar_w_m2 = _read_solar_w_m2(table, column)
+        solar_w_m2 = _checked_solar_w_m2(table, column, table.known_numbers(column))
+        used += f" and {table.header[column][:80]!r}"
     else:
         solar_w_m2 = np.zeros_like(outdoor_c)
         assumptions += (f"{path.name} has no column like solar_w_m2, so the house gets no sun.",)
 
-    grid = Grid(table, stamps.utc)
-    steps = {"outdoor_c": grid.interpolate(outdoor_c), "solar_w_m2": grid.interpolate(solar_w_m2)}
-    return Weather(pd.DataFrame(steps, grid.index), assumptions=assumptions)
+    has_values = np.isfinite(outdoor_c + solar_w_m2)
+    stamps = read_stamps(table, timezone, has_values, KnownClock())
+    rows, starts = np.flatnonzero(has_values), stamps.utc
+    is_typical = table.service == "PVGIS"
+    if is_typical:
+        kept = np.argsort(starts.month, kind="stable")
+        kept = kept[~_is_leap_day(starts)[kept]]
+        rows, starts = rows[kept], _in_typical_year(starts[kept]).tz_localize("UTC")
+    grid = Grid(table.rows(rows), starts, _LONGEST_BRIDGED_GAP_S)
+    steps = {
+        "outdoor_c": grid.interpolate(outdoor_c[rows]),
+        "solar_w_m2": grid.interpolate(solar_w_m2[rows], sun_at_share_of_row),
+    }
+    frame = pd.DataFrame(steps, grid.index)
+    understood = _understood(f"{used} in {table.origin}", grid, frame, is_typical)
+    return Weather(frame, None, is_typical, (*stamps.assumptions, *assumptions), understood)
+
+
+def _understood(source: str, grid: Grid, steps: pd.DataFrame, is_typical: bool) -> tuple[str, ...]:
+    start = "of a typical year" if is_typical else f"from {grid.index[0]:%Y-%m-%d %H:%M} UTC"
+    extremes = f"between {steps['outdoor_c'].min():.1f} and {steps['outdoor_c'].max():.1f} °C"
+    return (f"Weather: {source}, {grid.extent()} {start}, {extremes}.", *grid.flaws())
+
+
+def _columns_naming(table: Table, wanted: set[str], unwanted: set[str]) -> list[int]:
+    words = map(words_of, table.header)
+    return [at for at, named in enumerate(words) if named & wanted and not named & unwanted]
+
+
+def _read_outdoor_c(table: Table) -> tuple[Floats, str, tuple[str, ...]]:
+    """The temperatures, how they were read, and what was assumed."""
+    columns = _columns_naming(table, _TEMPERATURE_WORDS, _OTHER_TEMPERATURES)
+    columns = columns or _columns_naming(table, _RARER_TEMPERATURE_WORDS, _OTHER_TEMPERATURES)
+    column = table.only(columns, "the outdoor temperature", "outdoor_c or outdoor_f")
+    unit = temperature_unit_in(words_of(table.header[column]))
+    outdoor_c = celsius(table.known_numbers(column), unit or "c")
+    if not unit:
+        problem = "so its unit is in doubt; name the column outdoor_c, outdoor_f or outdoor_k"
+        table.refuse(outdoor_c > _HOTTEST_UNNAMED_C, column, problem)
+    _require_outdoor_c(table, column, outdoor_c)
+    unnamed = f"The temperatures in {table.path.name} name no unit and were read as °C."
+    used = f"{table.header[column][:80]!r} as {TEMPERATURE_SIGNS[unit or 'c']}"
+    return outdoor_c, used, () if unit else (unnamed,)
 
 
 def _read_epw(path: Path) -> Weather:
@@ -108,21 +142,30 @@ def _read_epw(path: Path) -> Weather:
     starts = _epw_starts(table, rows_per_hour)
     is_typical = starts.diff().dropna().nunique() > 1
     if is_typical:
-        is_leap_day = (starts.month == 2) & (starts.day == 29)
+        is_leap_day = _is_leap_day(starts)
         table = table.rows(~is_leap_day)
         starts = _in_typical_year(starts[~is_leap_day])
 
     temperature, irradiance = _EPW_COLUMNS.index("temperature"), _EPW_COLUMNS.index("irradiance")
     outdoor_c = table.numbers(temperature)
     _require_outdoor_c(table, temperature, outdoor_c)
-    solar_w_m2 = _read_solar_w_m2(table, irradiance)
+    solar_w_m2 = _checked_solar_w_m2(table, irradiance, table.numbers(irradiance))
     grid = Grid(table, (starts - offset).tz_localize("UTC"))
+    grid.require_no_gaps()
     # A row's temperature is read as it ends, and its irradiance is the mean over it.
     steps = {
         "outdoor_c": grid.interpolate(outdoor_c, at_share_of_row=1),
         "solar_w_m2": grid.interpolate(solar_w_m2, at_share_of_row=0.5),
     }
-    return Weather(pd.DataFrame(steps, grid.index), zone_at(offset), is_typical)
+    assumptions: tuple[str, ...] = ()
+    if offset and "irradiance time offset" in "".join(headers.get("COMMENTS 2", [])).lower():
+        assumptions += (
+            f"{path.name} comes from PVGIS, whose EPW files name a time zone but keep UTC, so its "
+            f"day is {abs(offset) / HOUR:g} h off. PVGIS's CSV has no such fault.",
+        )
+    frame = pd.DataFrame(steps, grid.index)
+    understood = _understood(f"{path.name} (EPW at UTC{offset / HOUR:+g})", grid, frame, is_typical)
+    return Weather(frame, zone_at(offset), is_typical, assumptions, understood)
 
 
 def _epw_starts(table: Table, rows_per_hour: int) -> pd.DatetimeIndex:
@@ -138,6 +181,10 @@ def _epw_starts(table: Table, rows_per_hour: int) -> pd.DatetimeIndex:
     return dates + pd.to_timedelta(np.round(3600 * (hour - 1 + within_hour)), unit="s")
 
 
+def _is_leap_day(starts: pd.DatetimeIndex) -> Bools:
+    return np.asarray((starts.month == 2) & (starts.day == 29))
+
+
 def _in_typical_year(starts: pd.DatetimeIndex) -> pd.DatetimeIndex:
     new_years = np.cumsum(np.diff(starts.month, prepend=starts.month[:1]) == -11)
     fields = {"year": TYPICAL_YEAR + new_years, "month": starts.month, "day": starts.day}
@@ -146,12 +193,12 @@ def _in_typical_year(starts: pd.DatetimeIndex) -> pd.DatetimeIndex:
 
 def _require_outdoor_c(table: Table, column: int, outdoor_c: Floats) -> None:
     problem = "which marks a missing value or is in another unit; fill in the temperature"
-    table.refuse((outdoor_c < -70) | (outdoor_c > 60), column, problem)
+    lowest_c, highest_c = OUTDOOR_RANGE_C
+    table.refuse((outdoor_c < lowest_c) | (outdoor_c > highest_c), column, problem)
 
 
-def _read_solar_w_m2(table: Table, column: int) -> Floats:
-    solar_w_m2 = table.numbers(column)
+def _checked_solar_w_m2(table: Table, column: int, solar_w_m2: Floats) -> Floats:
     problem = "which marks a missing value or is not in W/m2; fill in the irradiance"
-    table.refuse((solar_w_m2 < -50) | (solar_w_m2 > 1600), column, problem)
+    table.refuse((solar_w_m2 < -50) | (solar_w_m2 > MOST_SOLAR_W_M2), column, problem)
     # Pyranometers read a little below zero at night.
     return np.maximum(solar_w_m2, 0)

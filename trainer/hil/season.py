@@ -6,6 +6,7 @@ from pathlib import Path
 
 from heatpilot.shared.steps import HORIZON_SLOTS, STEPS_PER_DAY, STEPS_PER_WEEK
 from heatpilot.shared.validation import UserError
+from heatpilot.trainer.cli.console import note
 from heatpilot.trainer.data.local_time import is_southern
 from heatpilot.trainer.data.season import Season
 from heatpilot.trainer.data.sources import generated_season, load_split
@@ -18,7 +19,10 @@ def season_for(
     scenario: Scenario, weather: Path | None, prices: Path | None, timezone: str | None
 ) -> Season:
     """The first test week, or for a longer scenario a generated winter from autumn on."""
-    week = load_split(weather, prices, timezone).test[0]
+    split = load_split(weather, prices, timezone)
+    for sentence in split.assumptions if weather or prices else ():
+        note(sentence)
+    week = split.test[0]
     if scenario.steps <= STEPS_PER_WEEK:
         return week
     if weather or prices:

@@ -5,8 +5,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.data import table
+from heatpilot.trainer.data import replies
 from heatpilot.trainer.data.price_file import read_prices
+from heatpilot.trainer.data.table import SizeLimits
 
 ZONE = "Europe/Berlin"
 HOURS = pd.date_range("2024-01-11 23:00", periods=72, freq="h", tz="UTC")
@@ -34,6 +35,14 @@ SPELLINGS = {
     "clean": [HEADER, *rows()],
     "byte-order mark, capitals": ["\ufeff" + HEADER.upper(), *rows()],
     "title and empty rows": ["Day-ahead prices", "", HEADER, ",", *rows(), ""],
+    "a footer": [HEADER, *rows(), "Mean,600.1", "Source: the exchange"],
+    "overlapping downloads": [HEADER, *rows()[:40], "\ufeff" + HEADER, *rows()[30:]],
+    "dates in the title": ["Export,prices", "From,2024-01-12", "To,2024-01-14", HEADER, *rows()],
+    "a long comment": [*["# terms of use"] * 200, HEADER, *rows()],
+    "seconds since 1970": [
+        "unix,EUR/MWh",
+        *(f"{t.timestamp():.0f},{p}" for t, p in zip(HOURS, PER_MWH, strict=True)),
+    ],
     "newest first": [HEADER, *reversed(rows())],
     "german": ["Zeit (MEZ);Preis [€/MWh]", *rows("%d.%m.%Y %H:%M", german, ";", ZONE)],
     "american": ["Time (local),Price ($/MWh)", *rows("%m/%d/%Y %I:%M %p", zone=ZONE)],
@@ -63,14 +72,36 @@ def test_a_market_may_move_from_hours_to_quarter_hours(write):
     np.testing.assert_allclose(prices.per_kwh * 1000, [*PER_MWH.repeat(4), *PER_MWH], atol=1e-5)
 
 
+def test_a_gap_stays_unknown_and_is_stated(write):
+    lines = [*rows()[:10], *rows()[13:20], rows(price=lambda _: "n/a")[20], *rows()[21:]]
+    prices = read_prices(write([HEADER, *lines]), ZONE)
+    expected = np.where(np.isin(np.arange(72), (10, 11, 12, 20)), np.nan, PER_MWH)
+    np.testing.assert_allclose(prices.per_kwh * 1000, expected.repeat(4), atol=1e-5)
+    assert "2 gaps of 4 h in all, the first after line 11" in prices.understood[1]
+
+
+def test_a_clock_change_within_a_gap_does_not_make_times_local(write):
+    winter, summer = (rows("%Y-%m-%d %H:%M", hours=HOURS + pd.Timedelta(days=d)) for d in (0, 150))
+    with pytest.raises(UserError, match="could be UTC or local"):
+        read_prices(write(["time,EUR/MWh", *winter, *summer]), ZONE)
+
+
+def test_a_lost_autumn_hour_does_not_move_the_summer(write):
+    hours = pd.date_range("2024-03-30", "2024-10-29", freq="h", tz=ZONE).strftime("%Y-%m-%d %H:%M")
+    with pytest.raises(UserError, match="occurs twice, but has one row"):
+        read_prices(write(["time_local,EUR/MWh", *(f"{t},50" for t in hours.unique())]), ZONE)
+
+
 SPRING = pd.date_range("2024-03-30", periods=72, freq="h", tz="UTC")
 EARLY_JANUARY = HOURS - pd.Timedelta(days=7)
 MISTAKES = {
-    r"line 12: a gap.*add the missing rows": [HEADER, *rows()[:10], *rows()[13:]],
-    r"line 74: the same time as line 73": [HEADER, *rows(), rows()[-1]],
+    r"line 74: the same time as line 73, with": [HEADER, *rows(), rows()[-1] + "1"],
     r"line 2: price_eur_mwh is 'NaN'": [HEADER, *rows(price=lambda _: "NaN")],
     r"names a price with its unit": ["time_utc,price", *rows()],
-    r"could each be a price": ["time_utc,DE EUR/MWh,AT EUR/MWh", *rows(price="{0},{0}".format)],
+    r"several prices: .*series.csv:": [
+        "time_utc,DE EUR/MWh,AT EUR/MWh",
+        *rows(price="{0},{0}".format),
+    ],
     r"'time' could be UTC or local": ["time,price_eur_mwh", *rows("%Y-%m-%d %H:%M")],
     r"'date' could be UTC or local": ["date,EUR/MWh", *rows("%Y-%m-%d %H:%M", hours=SPRING)],
     r"either way round": [HEADER, *rows("%d/%m/%Y %H:%M", hours=EARLY_JANUARY)],
@@ -78,11 +109,10 @@ MISTAKES = {
     r"with decimal commas, separate": [HEADER, *rows(price=german)],
     r"24 h apart": [HEADER, *rows()[::24]],
     r"fewer than two rows": [HEADER, rows()[0]],
-    r"too long for a value": [HEADER, *rows(), "T" * 100_000 + ",1"],
+    r"too long for a value": [HEADER, *rows(), "1" * 100 + ",1"],
+    r"longer than 100,000": [HEADER, *rows(), "T" * 100_000 + ",1"],
     r"no header": rows(),
-    r"a SMARD export": ["Datum von;Datum bis;Belgien [€/MWh]", "01.01.2023 00:00;01:00;-5,17"],
-    r"an ENTSO-E export": ['"MTU (CET/CEST)","Day-ahead Price (EUR/MWh)"'],
-    r"is JSON": ['{"price": [1]}'],
+    r"line 74: another table begins": [HEADER, *rows(), "time_utc,price_ct_kwh", *rows()],
 }
 
 
@@ -93,7 +123,7 @@ def test_a_mistake_is_named_with_its_file(write, message, lines):
 
 
 def test_too_many_cells_are_refused(write, monkeypatch):
-    monkeypatch.setattr(table, "MAX_CELLS", 100)
+    monkeypatch.setattr(replies, "SERIES_LIMITS", SizeLimits(10**6, cells=100))
     with pytest.raises(UserError, match="more than 100 cells"):
         read_prices(write([HEADER, *rows()]), ZONE)
 
@@ -121,4 +151,4 @@ def test_a_damaged_row_is_refused_or_changes_no_other(write, row, place, damage)
     except UserError:
         return
     errors = per_kwh.reindex(HOURS).to_numpy() - PER_MWH / 1000
-    assert np.count_nonzero(~np.isclose(errors, 0, atol=1e-7)) <= 1
+    assert np.count_nonzero(abs(errors) > 1e-7) <= 1

@@ -68,6 +68,21 @@ def test_the_shortest_series_leaves_something_for_each_use(write):
         load_split(None, write(price_lines(27)), "Europe/Berlin")
 
 
+def test_days_with_a_gap_are_left_out_and_that_is_said(write):
+    lines = price_lines(200)
+    # One hour of the first test week, and one in training.
+    del lines[24 * 60], lines[24 * 23]
+    for timezone in "Europe/Berlin", "America/Denver":
+        split = load_split(None, write(lines), timezone)
+        for season in (*split.train, *split.validation, *split.test):
+            assert np.isfinite(season.spot_per_kwh).all()
+        assert f"{local_start(split.test[0]):%m-%d}" == "10-30"
+        assert split.assumptions[0].startswith("Prices: 'price_eur_mwh' in series.csv")
+        assert "2 gaps of 2 h in all" in split.assumptions[1]
+    with pytest.raises(UserError, match=r"(?s)too short, with 3 whole.*a gap of 1 h after line"):
+        load_split(None, write(lines[: 24 * 30]), "Europe/Berlin")
+
+
 def test_a_generated_season_follows_its_seed():
     start = datetime(2025, 1, 8, 6, tzinfo=UTC)
     first, again, other = (generated_season(seed, start, 3, "Europe/Paris") for seed in (1, 1, 2))
