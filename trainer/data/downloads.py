@@ -112,7 +112,7 @@ def typical_weather(place: Place, url: str | None) -> Request:
     return Request("PVGIS", url or PVGIS_URL, query, read_weather, _FIRST_DAY, credit, cure)
 
 
-def past_prices(zone: str, period: Period, url: str | None) -> Request:
+def bidding_zone(zone: str) -> str:
     zone = re.sub("[_/]", "-", zone.strip().upper())
     if not re.fullmatch("[A-Z]{2}[-A-Z0-9()]{0,20}", zone):
         raise UserError(f"--zone {zone!r}: {_ZONE_CURE}")
@@ -120,7 +120,11 @@ def past_prices(zone: str, period: Period, url: str | None) -> Request:
     zone = "DE-LU" if zone in ("DE", "LU") else zone
     if zone.startswith("IT-") and not zone.startswith("IT-SACO"):
         zone = f"IT-{zone[3:].title()}"
-    query = {"bzn": zone, "start": str(period.first), "end": str(period.last)}
+    return zone
+
+
+def past_prices(zone: str, period: Period, url: str | None) -> Request:
+    query = {"bzn": bidding_zone(zone), "start": str(period.first), "end": str(period.last)}
     credit, cure = "Energy-Charts.info", f"check --start and --end, and {_ZONE_CURE}"
     url = url or ENERGY_CHARTS_URL
     return Request("Energy-Charts", url, query, read_prices, period.last, credit, cure)
