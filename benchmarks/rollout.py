@@ -23,7 +23,7 @@ from benchmarks.tables import print_table
 from heatpilot.models import STARTER_ACTOR
 from heatpilot.shared import topics
 from heatpilot.shared.actor_file import ACTOR_NAME
-from heatpilot.shared.orders import short_id
+from heatpilot.shared.ids import short_id
 from heatpilot.trainer.hil.processes import LOOPBACK, LocalBroker, agent_environment, agent_process
 from heatpilot.trainer.hil.wire import Address, Wire
 from heatpilot.trainer.operations.keys import make_key, public_text

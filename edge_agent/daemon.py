@@ -8,6 +8,7 @@ import time
 from contextlib import nullcontext
 from dataclasses import replace
 from queue import SimpleQueue
+from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from heatpilot.edge_agent import owner, payloads, probation, status
@@ -21,13 +22,15 @@ from heatpilot.edge_agent.inputs import Inputs
 from heatpilot.edge_agent.link import Link, read_once
 from heatpilot.edge_agent.payloads import BadPayload, Message
 from heatpilot.edge_agent.pump import Pump
-from heatpilot.edge_agent.rollout import Rollout
 from heatpilot.edge_agent.settings import Settings
 from heatpilot.edge_agent.setup import ActorWatch
 from heatpilot.edge_agent.state import Probation
 from heatpilot.edge_agent.store import Store
 from heatpilot.shared import topics
 from heatpilot.shared.steps import STEP_S
+
+if TYPE_CHECKING:
+    from heatpilot.edge_agent.rollout import Rollout
 
 _LONGEST_READ_S = 0.1
 _LONGEST_SLEEP_S = 2.0
@@ -135,6 +138,9 @@ class Agent:
             log.info("online as %s at %s:%d", self._settings.site, *self._settings.broker.address)
 
     def _join_rollout(self, operator_key: str) -> None:
+        # Imported here, so that an agent that has not opted in is spared its memory.
+        from heatpilot.edge_agent.rollout import Rollout
+
         self._rollout = Rollout(self._actors, self._store, operator_key)
         # In this order, so that the retained actor arrives before its order.
         self._rollout_topics = [self._topic(topics.ACTOR), self._topic(topics.ORDER)]
@@ -154,7 +160,7 @@ class Agent:
             self._take_up_actor(rollout)
             self._answer()
 
-    def _take_up_actor(self, rollout: Rollout) -> None:
+    def _take_up_actor(self, rollout: "Rollout") -> None:
         self._actors = rollout.actors
         self._store.save_info(self._actors.own_info)
         current = self._state.probation

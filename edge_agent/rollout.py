@@ -14,7 +14,8 @@ from heatpilot.edge_agent.setup import ActorWatch
 from heatpilot.edge_agent.shelf import Record, Shelf
 from heatpilot.edge_agent.store import Store
 from heatpilot.shared import topics
-from heatpilot.shared.orders import Answer, Outcome, Refusal, read_unverified, short_id
+from heatpilot.shared.ids import short_id
+from heatpilot.shared.orders import Answer, Outcome, Refusal, read_unverified
 
 _KEPT_ACTORS = 2
 _REST_AFTER_REFUSAL_S = 0.5
@@ -143,6 +144,7 @@ class Rollout:
             )
             return self._install(record, actor) if order.actor_id else self._step_back(record)
         except Exception as error:  # Refusal as a rule; the thread must always bring a result
+            self._shelf.prune(self._record)
             return _Objection(short_id(message), "refused", f"{error!s:.300}")
 
     def _install(self, record: Record, actor: bytes) -> _Change:

@@ -11,7 +11,7 @@ from heatpilot.edge_agent.presets import expand
 from heatpilot.shared.broker import Broker
 from heatpilot.shared.configuration import configure
 from heatpilot.shared.guard import Limits
-from heatpilot.shared.orders import PUBLIC_KEY_PATTERN, short_id
+from heatpilot.shared.ids import short_id
 from heatpilot.shared.schedule import Schedule
 from heatpilot.shared.steps import TimezoneName
 from heatpilot.shared.tariff import Tariff
@@ -27,7 +27,7 @@ def _require_one_topic(topic: str) -> str:
 
 
 def _require_public_key(key: str) -> str:
-    if not re.fullmatch(PUBLIC_KEY_PATTERN, key := key.strip()):
+    if not re.fullmatch(r"[A-Za-z0-9+/]{43}=", key := key.strip()):
         raise ValueError("give the 44 characters that `heatpilot rollout key` printed")
     return key
 

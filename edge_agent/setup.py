@@ -9,7 +9,7 @@ from heatpilot.edge_agent.settings import Settings
 from heatpilot.models import STARTER_ACTOR
 from heatpilot.shared.actor_file import ActorFile, ActorInfo
 from heatpilot.shared.guard import Limits
-from heatpilot.shared.orders import short_id
+from heatpilot.shared.ids import short_id
 from heatpilot.shared.steps import TimezoneName
 from heatpilot.shared.topics import ACTUATORS
 from heatpilot.shared.validation import Frozen, UserError, validate

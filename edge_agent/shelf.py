@@ -42,8 +42,11 @@ class Shelf:
         self._write_for_good(self.path(actor_id), actor)
 
     def save(self, record: Record) -> None:
-        """Then deletes the actors that it does not name."""
         self._write_for_good(self._store.path(_RECORD), record.model_dump_json().encode())
+        self.prune(record)
+
+    def prune(self, record: Record) -> None:
+        """Deletes the actors that it does not name."""
         kept = set(map(self.path, record.kept))
         with suppress(OSError):
             for path in set(self._store.folder.glob(self.path("*").name)) - kept:

@@ -8,19 +8,17 @@ import hashlib
 import os
 import resource
 import signal
-import subprocess
-import sys
+from base64 import b64decode, b64encode
 from contextlib import suppress
 from pathlib import Path
 
-from heatpilot.shared.actor_file import ActorFile
+from heatpilot.edge_agent.apart import Failure, run_apart, serve
 from heatpilot.shared.orders import MAX_SENT_ACTOR_BYTES, Order, Refusal, require_signature
 from heatpilot.shared.validation import UserError
 
 _TIMEOUT_S = 120
 _TRIAL_CPU_S = 3
 _TRIAL_BYTES = 100_000_000
-_REFUSED = 3
 
 
 def require_fit(order: Order, site: str, last_sequence: int) -> None:
@@ -41,26 +39,30 @@ def require_ordered(order: Order, actor: bytes) -> None:
 
 def vet(message: bytes, actor: bytes, public_key: str) -> None:
     """Raises Refusal unless the signature is good, and the actor, if any, passes its trial."""
-    command = [sys.executable, "-P", "-m", __name__, public_key, str(len(message))]
     try:
-        done = subprocess.run(
-            command, input=message + actor, capture_output=True, timeout=_TIMEOUT_S
+        run_apart(
+            __name__, b"\n".join([public_key.encode(), b64encode(message), actor]), _TIMEOUT_S
         )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise Refusal(f"the check could not be made ({type(error).__name__})") from None
-    if done.returncode == -signal.SIGPROF:
-        raise Refusal(f"the actor's trial took more than {_TRIAL_CPU_S} s")
-    if done.returncode == _REFUSED:
-        raise Refusal(done.stdout.decode(errors="replace").strip())
-    if done.returncode:
-        last_words = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise Refusal(f"the check crashed with {done.returncode}: {last_words}")
+    except Failure as failure:
+        is_slow = failure.killed_by == signal.SIGPROF
+        slow = f"the actor's trial took more than {_TRIAL_CPU_S} s"
+        raise Refusal(slow if is_slow else str(failure)) from None
+
+
+def _check(request: bytes) -> bytes:
+    public_key, message, actor = request.split(b"\n", 2)
+    require_signature(b64decode(message), public_key.decode())
+    if actor:
+        _try(actor)
+    return b""
 
 
 def _try(actor: bytes) -> None:
     # Loaded first, so that the limits below are the actor's alone.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime  # noqa: F401
+
+    from heatpilot.shared.actor_file import ActorFile
 
     with suppress(OSError, ValueError):  # only Linux has it
         data_pages = int(Path("/proc/self/statm").read_text().split()[5])
@@ -70,16 +72,5 @@ def _try(actor: bytes) -> None:
     ActorFile(actor, "the actor")
 
 
-def main() -> None:
-    public_key, message_bytes = sys.argv[1:]
-    try:
-        require_signature(sys.stdin.buffer.read(int(message_bytes)), public_key)
-        if actor := sys.stdin.buffer.read():
-            _try(actor)
-    except (Refusal, UserError) as error:
-        print(error)
-        sys.exit(_REFUSED)
-
-
 if __name__ == "__main__":
-    main()
+    serve(_check, Refusal, UserError)

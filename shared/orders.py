@@ -1,11 +1,11 @@
 """An operator's signed orders, and the sites' answers. docs/rollout.md describes them."""
 
 import base64
-import hashlib
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
+from heatpilot.shared.ids import ID_DIGITS
 from heatpilot.shared.topics import SITE_PATTERN
 from heatpilot.shared.validation import Frozen
 
@@ -15,12 +15,10 @@ if TYPE_CHECKING:
 MAX_SENT_ACTOR_BYTES = 1_000_000
 MAX_ORDER_BYTES = 2_000
 MOST_WITHDRAWN = 32
-PUBLIC_KEY_PATTERN = r"^[A-Za-z0-9+/]{43}=$"
-_ID_DIGITS = 12
 # So that nothing that the same key signs for another purpose can pass as an order.
 _PURPOSE = b"heatpilot order\n"
 
-ShortId = Annotated[str, Field(pattern=rf"^[0-9a-f]{{{_ID_DIGITS}}}$")]
+ShortId = Annotated[str, Field(pattern=rf"^[0-9a-f]{{{ID_DIGITS}}}$")]
 Outcome = Literal["none", "running", "rolled_back", "waiting", "refused", "reverted"]
 
 
@@ -40,7 +38,7 @@ class Order(Frozen):
 
     @property
     def actor_id(self) -> str | None:
-        return self.sha256[:_ID_DIGITS] if self.sha256 else None
+        return self.sha256[:ID_DIGITS] if self.sha256 else None
 
 
 class Answer(BaseModel):
@@ -53,10 +51,6 @@ class Answer(BaseModel):
     actor: ShortId | None = None  # the one in charge
     kept: tuple[ShortId, ...] = Field((), max_length=2)  # rolled-out actors, newest first
     accepted: str = ""  # the last order that was followed, as it was sent
-
-
-def short_id(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:_ID_DIGITS]
 
 
 def sign(order: Order, key: "Ed25519PrivateKey") -> bytes:

@@ -29,6 +29,7 @@ def health(
 
     Example: heatpilot health --broker localhost:1883
     """
+    from heatpilot.trainer.cli.console import show
     from heatpilot.trainer.operations import targets
     from heatpilot.trainer.operations.connection import Connection, choose_broker
     from heatpilot.trainer.operations.health import count, summary, survey
@@ -38,10 +39,10 @@ def health(
         fleet = survey(connection, expected)
     counts = count(fleet)
     if as_json:
-        print(json.dumps({"format": 1, "counts": counts, "sites": [s._asdict() for s in fleet]}))
+        show(json.dumps({"format": 1, "counts": counts, "sites": [s._asdict() for s in fleet]}))
     elif fleet:
-        print("\n".join(summary(fleet, None if every_site else _MOST_ROWS)))
+        show("\n".join(summary(fleet, None if every_site else _MOST_ROWS)))
     else:
-        print("No site is on this broker, or its ACL hides them from this login.")
+        show("No site is on this broker, or its ACL hides them from this login.")
     is_well = fleet and 100 * (len(fleet) - counts["healthy"]) <= tolerate * len(fleet)
     raise Exit(0 if is_well else 1)

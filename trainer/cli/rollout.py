@@ -58,6 +58,7 @@ def rollout(
 
     Example: heatpilot rollout publish run/actor.onnx --site home --broker localhost:1883
     """
+    from heatpilot.trainer.cli.console import show
     from heatpilot.trainer.operations import keys
 
     if all_the_way and action != Action.BACK:
@@ -70,7 +71,7 @@ def rollout(
             f"# {'Made' if is_new else 'Read'} {path}; keep it secret, and keep a copy.\n"
             f'# To opt in, put this at the top of an agent\'s settings:\noperator_key = "{public}"'
         )
-        print(json.dumps({"operator_key": public}) if as_json else lines)
+        show(json.dumps({"operator_key": public}) if as_json else lines)
         return
 
     from heatpilot.trainer.operations import targets
@@ -90,7 +91,7 @@ def rollout(
     def report(result: Result) -> None:
         if not as_json:
             line = f"{result.site:{width}}  {result.outcome:11}  {result.actor or '-':12}  "
-            print((line + result.reason).rstrip(), flush=True)
+            show((line + result.reason).rstrip())
 
     signing_key = keys.read_key(key)
     with Connection(choose_broker(config, broker)) as connection:
@@ -101,7 +102,7 @@ def rollout(
             results = job.roll_back(list(actors or named), wait, all_the_way=all_the_way)
     counts = Counter(result.outcome for result in results)
     if as_json:
-        print(json.dumps({"format": 1, "counts": counts, "sites": [r._asdict() for r in results]}))
+        show(json.dumps({"format": 1, "counts": counts, "sites": [r._asdict() for r in results]}))
     else:
-        print(", ".join(f"{n:,} {outcome}" for outcome, n in counts.most_common()))
+        show(", ".join(f"{n:,} {outcome}" for outcome, n in counts.most_common()))
     raise Exit(0 if all(result.is_done for result in results) else 1)

@@ -12,6 +12,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from heatpilot.shared import orders, topics
 from heatpilot.shared.actor_file import ActorFile
+from heatpilot.shared.ids import short_id
 from heatpilot.shared.orders import Answer, Order, Refusal
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.operations.connection import Connection
@@ -56,7 +57,7 @@ class Rollout:
             except UserError as error:
                 self._conclude(site, "not_sent", str(error))
                 continue
-            last, actor_id = self._last_order(site), orders.short_id(actor)
+            last, actor_id = self._last_order(site), short_id(actor)
             withdrawn = [old for old in last.withdrawn if old != actor_id] if last else []
             self._send(site, last, withdrawn, actor)
         return self._collect(wait_s)
@@ -150,7 +151,7 @@ class Rollout:
                 return
             self._answers[site] = answer
             is_awaited = site in self._awaited and answer.outcome != "waiting"
-            if is_awaited and answer.order == orders.short_id(self._awaited[site]):
+            if is_awaited and answer.order == short_id(self._awaited[site]):
                 self._conclude(site, answer.outcome, answer.reason)
 
     def _conclude(self, site: str, outcome: str, reason: str) -> None:
