@@ -2,32 +2,30 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock, Timeout
 from safetensors.torch import save
 
-from heatpilot.shared.actor_file import ACTOR_NAME, ActorFile, ActorInfo
+from heatpilot.shared.actor_file import ACTOR_NAME, ActorFile
 from heatpilot.shared.files import write_atomically
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.baselines.thermostat import tune_thermostat
 from heatpilot.trainer.data.season import Split
-from heatpilot.trainer.evaluation.comparison import compare, describe_data, metrics_of
+from heatpilot.trainer.evaluation.comparison import compare, metrics_of
 from heatpilot.trainer.evaluation.report import render_report
 from heatpilot.trainer.evaluation.results import Comparison
+from heatpilot.trainer.learning.actor_info import info_of_training, with_house
 from heatpilot.trainer.learning.checkpoint import CHECKPOINT_NAME, Checkpoint, Record
 from heatpilot.trainer.learning.export import export_actor, with_info
 from heatpilot.trainer.learning.settings import Settings
 from heatpilot.trainer.learning.training import Training
 from heatpilot.trainer.learning.transfer import Transfer
-from heatpilot.trainer.plants.house import HEAT, House
+from heatpilot.trainer.out_folder import METRICS_NAME, REPORT_NAME, claim_folder
+from heatpilot.trainer.plants.house import House
 
-METRICS_NAME, REPORT_NAME = "metrics.json", "report.html"
 _RUN_FILES = ACTOR_NAME, METRICS_NAME, REPORT_NAME, CHECKPOINT_NAME
 
 
@@ -58,9 +56,14 @@ def run_job(
     go_on: Callable[[Training], bool] = lambda training: True,
 ) -> Comparison | None:
     """`go_on` is asked after each update. If it says no, the run is saved, and returns None."""
-    with _claim(out, may_hold_run=resume or overwrite):
-        # A run that was killed before its first checkpoint resumes from its start.
+    with claim_folder(out):
         has_run = any((out / name).exists() for name in _RUN_FILES)
+        if has_run and not (resume or overwrite):
+            raise UserError(
+                f"{out}: already holds a run; choose another --out, go on with --resume, or "
+                "replace it with --overwrite"
+            )
+        # A run that was killed before its first checkpoint resumes from its start.
         saved = _checkpoint_to_resume(job, out) if resume and has_run else None
         training = Training.of_house(job.house, job.split, job.settings, job.transfer)
         if saved:
@@ -90,25 +93,6 @@ def export_run(run: Path) -> Path:
     return run / ACTOR_NAME
 
 
-@contextmanager
-def _claim(out: Path, may_hold_run: bool) -> Iterator[None]:
-    """Makes the folder, and keeps a second run out of it."""
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(out / ".lock").acquire(blocking=False)
-    except Timeout:
-        raise UserError(f"{out}: another run is writing here; choose another --out") from None
-    except OSError as error:
-        raise UserError(f"{out}: cannot be the run's folder: {error.strerror}") from None
-    with lock:
-        if not may_hold_run and any((out / name).exists() for name in _RUN_FILES):
-            raise UserError(
-                f"{out}: already holds a run; choose another --out, go on with --resume, or "
-                "replace it with --overwrite"
-            )
-        yield
-
-
 def _checkpoint_to_resume(job: Job, out: Path) -> Checkpoint:
     saved = Checkpoint.load(out)
     began = saved.record
@@ -129,28 +113,10 @@ def _checkpoint_to_resume(job: Job, out: Path) -> Checkpoint:
 
 def _first_record(job: Job, training: Training) -> Record:
     house, settings, transfer = job.house, job.settings, job.transfer
-    how = f"{transfer.regime} transfer from {transfer.source.name}" if transfer else "training"
-    practised = training.conditions
-    info = ActorInfo(
-        origin=f"heatpilot {version('heatpilot')}: {how}, {settings.mode} mode, "
-        f"seed {settings.seed}, on {describe_data(job.split)}",
-        trained_on={
-            name: (round(float(series.min()), 1), round(float(series.max()), 1))
-            for name, series in practised._asdict().items()
-            if name not in ("price", "hour_of_week")
-        },
-    )
+    info = info_of_training(settings, transfer, job.split, training.conditions)
     if not settings.generated_homes:
-        full_lift_k = house.dynamics.steady_gains()[HEAT] * house.heat_pump.freezing_capacity_kw
-        of_house = {
-            "house": house.model_dump(mode="json"),
-            "limits": house.heat_pump.guard_limits(),
-            "schedule": house.schedule,
-            "timezone": house.timezone,
-            "thermostat": tune_thermostat(house, job.split.validation, training.validation.mpc),
-            "modulation_per_k": float(1 / full_lift_k),
-        }
-        info = info.model_copy(update=of_house)
+        thermostat = tune_thermostat(house, job.split.validation, training.validation.mpc)
+        info = with_house(info, house, thermostat)
     regime = transfer.regime if transfer else None
     return Record(settings=settings, regime=regime, fingerprint=job.fingerprint(), info=info)
 

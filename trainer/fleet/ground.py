@@ -27,25 +27,26 @@ _FOREIGN_SHARE = 0.1
 
 
 def ground_of(
-    houses: Sequence[House], mpcs: Sequence[Trajectory], split: Split, settings: Settings
+    houses: Sequence[House], mpcs: Sequence[Trajectory], splits: Sequence[Split], settings: Settings
 ) -> Ground:
-    """`mpcs` are each house's on the validation weeks."""
+    """`mpcs` are each house's on its validation weeks, of which all have equally many."""
+    homes = list(zip(houses, splits, strict=True))
     rng = np.random.default_rng(settings.seed)
     rows = max(-(-settings.practice_weeks // len(houses)), _LEAST_ROWS_A_HOME)
     conditions = interleave(
-        [practice_conditions(rng, rows, house, split, settings.own_share) for house in houses]
+        [practice_conditions(rng, rows, house, split, settings.own_share) for house, split in homes]
     )
     plausible = [plausible_houses(house) for house in houses]
     counts = torch.tensor([len(each) for each in plausible])
     shares = np.array([fixed_share(house.tariff) for house in houses])
-    schedules = np.array([hash(house.schedule.model_dump_json()) for house in houses])
+    schedules = np.array([hash(house.schedule) for house in houses])
     roster = Roster(
         counts.cumsum(0) - counts,
         counts,
         _odds(np.abs(shares - shares[:, None]) < _LIKE_FIXED_SHARE, rows),
         _odds(schedules == schedules[:, None], rows),
     )
-    weeks = interleave([Conditions.of(house, split.validation) for house in houses])
+    weeks = interleave([Conditions.of(house, split.validation) for house, split in homes])
     return Ground(
         Homes.of([house for each in plausible for house in each]),
         conditions,

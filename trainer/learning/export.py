@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from functools import lru_cache
 
 import numpy as np
 import onnx
@@ -70,29 +71,10 @@ class ActorGraph(nn.Module):
 def export_actor(actor: Actor, info: ActorInfo) -> bytes:
     """Raises an AssertionError rather than return a file that decides differently from torch."""
     graph, rng = ActorGraph(actor), np.random.default_rng(0)
-    written = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):
-        # The tracing exporter is many times quicker, and keeps the names that transfer reads.
-        torch.onnx.export(
-            graph,
-            (
-                *tensors_of(_random_observation(rng, 2, actor.actuators)),
-                actor.empty_memory(2).pack(),
-            ),
-            written,  # type: ignore[arg-type]
-            input_names=INPUT_NAMES,
-            output_names=OUTPUT_NAMES,
-            dynamic_axes={name: {0: "batch"} for name in (*INPUT_NAMES, *OUTPUT_NAMES)},
-            opset_version=_OPSET,
-            do_constant_folding=False,
-            dynamo=False,
-        )
-    model = onnx.load_from_string(written.getvalue())
-    # The tracer cannot tell these sizes, and users of the file should not have to guess them.
-    for output, size in zip(
-        model.graph.output, (actor.actuators, actor.empty_memory(1).pack().shape[1]), strict=True
-    ):
-        output.type.tensor_type.shape.dim[1].dim_value = size
+    weights = graph.state_dict()
+    model = onnx.load_from_string(_traced(tuple((name, w.shape) for name, w in weights.items())))
+    for stored in model.graph.initializer:
+        stored.CopyFrom(onnx.numpy_helper.from_array(weights[stored.name].numpy(), stored.name))
     content = with_info(model.SerializeToString(), info)
 
     file = ActorFile(content, "the exported actor")
@@ -109,6 +91,35 @@ def export_actor(actor: Actor, info: ActorInfo) -> bytes:
     return content
 
 
+@lru_cache(maxsize=16)
+def _traced(shapes: tuple[tuple[str, torch.Size], ...]) -> bytes:
+    """The graph of every actor whose weights have these shapes. Tracing is most of an export."""
+    with torch.random.fork_rng(devices=[]):
+        # Each differs from the others, as the exporter would store equal tensors once.
+        weights = {name: torch.full(shape, 1.0 + k) for k, (name, shape) in enumerate(shapes)}
+        actor = Actor.from_weights(under("actor.", weights))
+    seen = _random_observation(np.random.default_rng(0), 2, actor.actuators)
+    memory, written = actor.empty_memory(2).pack(), io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):
+        # The tracing exporter is many times quicker, and keeps the names that transfer reads.
+        torch.onnx.export(
+            ActorGraph(actor),
+            (*tensors_of(seen), memory),
+            written,  # type: ignore[arg-type]
+            input_names=INPUT_NAMES,
+            output_names=OUTPUT_NAMES,
+            dynamic_axes={name: {0: "batch"} for name in (*INPUT_NAMES, *OUTPUT_NAMES)},
+            opset_version=_OPSET,
+            do_constant_folding=False,
+            dynamo=False,
+        )
+    model = onnx.load_from_string(written.getvalue())
+    # The tracer cannot tell these sizes, and users of the file should not have to guess them.
+    for output, size in zip(model.graph.output, (actor.actuators, memory.shape[1]), strict=True):
+        output.type.tensor_type.shape.dim[1].dim_value = size
+    return bytes(model.SerializeToString())
+
+
 def with_info(content: bytes, info: ActorInfo) -> bytes:
     model = onnx.load_from_string(content)
     onnx.helper.set_model_props(model, {METADATA_KEY: info.model_dump_json()})
@@ -118,7 +129,7 @@ def with_info(content: bytes, info: ActorInfo) -> bytes:
 def weights_in(content: bytes) -> dict[str, Tensor]:
     graph = onnx.load_from_string(content).graph
     tensors = {t.name: torch.tensor(onnx.numpy_helper.to_array(t)) for t in graph.initializer}
-    # The exporter stores equal tensors once.
+    # A file may store equal tensors once.
     for node in graph.node:
         if node.op_type == "Identity" and node.input[0] in tensors:
             tensors[node.output[0]] = tensors[node.input[0]]

@@ -41,7 +41,7 @@ class _Moments(nn.Module):
         self.row_products.lerp_(self._products(gradient.mT), 1 - _BASIS_DECAY)
         self.column_products.lerp_(self._products(gradient), 1 - _BASIS_DECAY)
         if step <= _STEPS_PER_BASIS or step % _STEPS_PER_BASIS == 0:
-            self._turn_bases()
+            self._turn_bases(is_exact=step == 1 or _may_wait(gradient))
         self.mean.lerp_(gradient, 1 - _MOMENTUM)
         self.variance.lerp_(self._in_basis(gradient).square_(), 1 - _VARIANCE_DECAY)
         spread = self.variance.sqrt()
@@ -59,15 +59,27 @@ class _Moments(nn.Module):
     def _in_basis(self, matrix: Tensor) -> Tensor:
         return self.row_basis.mT @ matrix @ self.column_basis
 
-    def _turn_bases(self) -> None:
-        rows, columns = _eigenvectors(self.row_products), _eigenvectors(self.column_products)
+    def _turn_bases(self, is_exact: bool) -> None:
+        rows = _eigenvectors(self.row_products, None if is_exact else self.row_basis)
+        columns = _eigenvectors(self.column_products, None if is_exact else self.column_basis)
         row_shares = (rows.mT @ self.row_basis).square()
         self.variance = row_shares @ self.variance @ (self.column_basis.mT @ columns).square()
         self.row_basis, self.column_basis = rows, columns
 
 
-def _eigenvectors(products: Tensor) -> Tensor:
-    vectors: Tensor = torch.linalg.eigh(products.double()).eigenvectors
+def _may_wait(tensor: Tensor) -> bool:
+    """On a card, an exact eigenbasis makes the host wait for all the work before it."""
+    return tensor.is_cpu
+
+
+def _eigenvectors(products: Tensor, guess: Tensor | None) -> Tensor:
+    """Exact, or by one step of orthogonal iteration from a guess."""
+    if guess is None:
+        vectors: Tensor = torch.linalg.eigh(products.double()).eigenvectors
+    else:
+        stretched = products.double() @ guess.double()
+        largest_first = (guess * stretched).sum(-2, keepdim=True).argsort(descending=True)
+        vectors = torch.linalg.qr(stretched.take_along_dim(largest_first, -1)).Q
     return vectors.float().contiguous()
 
 

@@ -1,0 +1,118 @@
+"""Runs a fleet, and shows its progress and its result."""
+
+import signal
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import mean
+
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+from typer import Exit
+
+from heatpilot.shared.validation import UserError
+from heatpilot.trainer.cli.console import note, notes, show
+from heatpilot.trainer.data.table import listed
+from heatpilot.trainer.fleet import folder
+from heatpilot.trainer.fleet.listing import list_homes
+from heatpilot.trainer.fleet.outcome import Outcome
+from heatpilot.trainer.fleet.report import Summary, summarise, write_report
+from heatpilot.trainer.fleet.run import FleetRun
+from heatpilot.trainer.fleet.settings import FleetJob
+from heatpilot.trainer.fleet.workers import NO_RAY, Workers, has_ray, start_workers
+from heatpilot.trainer.learning.devices import require_device, should_compile
+from heatpilot.trainer.out_folder import REPORT_NAME, claim_folder
+
+_INTERRUPTED = 130
+
+
+def run_fleet(
+    job: FleetJob, source: Path, out: Path, overwrite: bool, count: int | None, address: str | None
+) -> None:
+    if source.resolve() == out.resolve():
+        raise UserError(f"{out}: holds the homes themselves; choose another --out")
+    if job.settings.device not in ("cpu", "cuda"):
+        raise UserError("a fleet takes --device cuda; choose its cards with CUDA_VISIBLE_DEVICES")
+    if address is None:
+        should_compile(job.settings.compile, require_device(job.settings.device))
+    homes, left_out = list_homes(source)
+    run = FleetRun(job, homes, out)
+    if job.weather or job.prices:
+        # A bad series is the fault of no one home.
+        run.split_for(job.like.timezone if job.like else None)
+    for sentence in left_out:
+        note(sentence)
+
+    with claim_folder(out):
+        folder.require_own_folder(out)
+        sites = run.unfinished(overwrite)
+        note(f"{len(homes):,} homes, of which {len(homes) - len(sites):,} are already finished.")
+        if sites:
+            if not (count or address or has_ray()):
+                note(f"Using one core, as {NO_RAY}")
+            _run_until_stopped(run, sites, count, address, job.is_on_card)
+        summary = summarise(out, homes)
+        write_report(out, summary)
+        kept = (path.name for path in sorted(out.iterdir()) if path.name not in homes)
+        if unlisted := [name for name in kept if folder.holds_actor(out / name)]:
+            note(f"No longer listed, but still in {out}: {listed(unlisted, 5)}.")
+    _show_summary(summary, out)
+    if len(summary.having("failed")) == len(homes):
+        raise UserError(f"{source}: every home failed, first with: {summary.rows[0]['reason']}")
+
+
+def _run_until_stopped(
+    run: FleetRun, sites: Sequence[str], count: int | None, address: str | None, on_card: bool
+) -> None:
+    def stop(*_: object) -> None:
+        raise KeyboardInterrupt
+
+    before = {kind: signal.signal(kind, stop) for kind in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        # One home has no use for a second process.
+        with start_workers(1 if len(sites) == 1 else count, address, on_card) as workers:
+            _run_with_progress(run, sites, workers)
+    except KeyboardInterrupt:
+        note("Stopped. Finished homes are kept; to go on, repeat the command.")
+        raise Exit(_INTERRUPTED) from None
+    finally:
+        for kind, handler in before.items():
+            signal.signal(kind, handler)
+
+
+def _run_with_progress(run: FleetRun, sites: Sequence[str], workers: Workers) -> None:
+    columns = BarColumn(20), MofNCompleteColumn(), TimeRemainingColumn()
+    progress = Progress(
+        *columns,
+        console=notes,
+        transient=True,
+        disable=not notes.is_terminal,
+        speed_estimate_period=3600,
+    )
+    with progress:
+        task = progress.add_task("", total=len(sites))
+
+        def tell(site: str, outcome: Outcome) -> None:
+            progress.advance(task)
+            if outcome.reason or not notes.is_terminal:
+                note(": ".join(filter(None, (site, outcome.status, outcome.reason))))
+
+        run.run(sites, workers, tell)
+
+
+def _show_summary(summary: Summary, out: Path) -> None:
+    statuses = "released", "withheld", "failed"
+    show(", ".join(f"{len(summary.having(status)):,} {status}" for status in statuses))
+    if summary.having("released"):
+        saving, gap, misses = (
+            mean(summary.figures(f"{name}_percent"))
+            for name in ("saving", "cost_gap", "out_of_band")
+        )
+        show(
+            f"Simulated on {summary.data}, a released home saves {saving:.1f} % on average against "
+            f"its tuned thermostat, at {gap:+.1f} % over MPC and {misses:.2f} % out of band."
+        )
+    if load := summary.load:
+        show(
+            f"The summed load peaks at {load.fleet_kw.max():,.0f} kW, and with thermostats at "
+            f"{load.thermostats_kw.max():,.0f} kW."
+        )
+    show(f"Table:  {out / folder.CSV_NAME}\nReport: {out / REPORT_NAME}")

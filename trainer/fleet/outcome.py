@@ -1,0 +1,48 @@
+"""What becomes of a home."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple, Self
+
+from heatpilot.trainer.evaluation.scores import excess_percent, score, selection_score
+from heatpilot.trainer.plants.simulation import Trajectory
+
+Status = Literal["released", "withheld", "failed"]
+
+
+class Outcome(NamedTuple):
+    status: Status
+    reason: str  # why it is not released
+    metrics: Mapping[str, Any] = {}
+    actor: bytes | None = None
+    load: bytes | None = None
+    house_text: str | None = None
+    caveats: tuple[str, ...] = ()
+
+
+class Verdict(NamedTuple):
+    """The exported file behind the guard, beside the tuned thermostat, on the validation weeks."""
+
+    saving_percent: float
+    score: float
+    thermostat_score: float
+
+    @classmethod
+    def of(cls, actor: Trajectory, thermostat: Trajectory, mpc: Trajectory) -> Self:
+        saving_percent = -excess_percent(score(actor).cost, score(thermostat).cost)
+        return cls(saving_percent, selection_score(actor, mpc), selection_score(thermostat, mpc))
+
+    @property
+    def objection(self) -> str:
+        """Empty if it is cheaper, and still better once its discomfort is charged."""
+        if not self.saving_percent > 0:
+            return (
+                f"in validation it costs {-self.saving_percent:z.2f} % more than the tuned "
+                "thermostat"
+            )
+        if not self.score < self.thermostat_score:
+            return (
+                f"in validation its saving of {self.saving_percent:.2f} % does not make up for its "
+                f"discomfort: it scores {self.score:.2f}, and the tuned thermostat "
+                f"{self.thermostat_score:.2f}"
+            )
+        return ""

@@ -1,0 +1,54 @@
+"""What a fleet run is asked to do, apart from its homes."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from safetensors.torch import save
+
+from heatpilot.shared.validation import UserError
+from heatpilot.trainer.fleet.entry import digest_of
+from heatpilot.trainer.learning.settings import FINE_TUNING, Settings
+from heatpilot.trainer.learning.transfer import Source
+from heatpilot.trainer.plants.house import House
+
+FLEET_TUNING: dict[str, Any] = FINE_TUNING | {"updates": 100, "validations": 5, "episodes": 32}
+
+# More homes gain nothing on a processor, whose cache they outgrow. A card needs many to be busy.
+_HOMES_ON_CPU, _HOMES_ON_CARD = 16, 128
+
+
+@dataclass(frozen=True)
+class FleetJob:
+    settings: Settings
+    sources: tuple[Source, ...]  # each home starts from the one that validates best on it
+    weather: Path | None = None
+    prices: Path | None = None
+    like: House | None = None  # gives logs and rows their pump, tariff, schedule and clock
+    batch: int | None = None  # homes that train at once
+
+    def __post_init__(self) -> None:
+        if self.settings.is_model_free or self.settings.generated_homes:
+            raise UserError(
+                "--config: a fleet trains in the default mode, and on its own homes; remove mode "
+                "and generated_homes"
+            )
+
+    @property
+    def is_on_card(self) -> bool:
+        return self.settings.device != "cpu"
+
+    @property
+    def homes_at_once(self) -> int:
+        return self.batch or (_HOMES_ON_CARD if self.is_on_card else _HOMES_ON_CPU)
+
+    def fingerprint(self) -> str:
+        """Where and in what batches it runs may change between a stop and its resumption."""
+        parts = (
+            self.settings.model_dump_json(exclude={"device", "compile"}),
+            self.like.model_dump_json() if self.like else "",
+            *(digest_of(path) if path else "" for path in (self.weather, self.prices)),
+        )
+        weights = (save(source.actor.state_dict()) for source in self.sources)
+        return hashlib.sha256(b"".join(["\n".join(parts).encode(), *weights])).hexdigest()

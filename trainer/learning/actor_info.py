@@ -1,0 +1,40 @@
+"""What an actor's file says of its making, and of its house."""
+
+from importlib.metadata import version
+
+from heatpilot.shared.actor_file import ActorInfo
+from heatpilot.shared.thermostat import Thermostat
+from heatpilot.trainer.data.season import Split
+from heatpilot.trainer.evaluation.comparison import describe_data
+from heatpilot.trainer.learning.settings import Settings
+from heatpilot.trainer.learning.transfer import Transfer
+from heatpilot.trainer.plants.house import HEAT, House
+from heatpilot.trainer.plants.simulation import Conditions
+
+
+def info_of_training(
+    settings: Settings, transfer: Transfer | None, split: Split, practised: Conditions
+) -> ActorInfo:
+    how = f"{transfer.regime} transfer from {transfer.source.name}" if transfer else "training"
+    return ActorInfo(
+        origin=f"heatpilot {version('heatpilot')}: {how}, {settings.mode} mode, "
+        f"seed {settings.seed}, on {describe_data(split)}",
+        trained_on={
+            name: (round(float(series.min()), 1), round(float(series.max()), 1))
+            for name, series in practised._asdict().items()
+            if name not in ("price", "hour_of_week")
+        },
+    )
+
+
+def with_house(info: ActorInfo, house: House, thermostat: Thermostat) -> ActorInfo:
+    full_lift_k = house.dynamics.steady_gains()[HEAT] * house.heat_pump.freezing_capacity_kw
+    of_house = {
+        "house": house.model_dump(mode="json"),
+        "limits": house.heat_pump.guard_limits(),
+        "schedule": house.schedule,
+        "timezone": house.timezone,
+        "thermostat": thermostat,
+        "modulation_per_k": float(1 / full_lift_k),
+    }
+    return info.model_copy(update=of_house)
