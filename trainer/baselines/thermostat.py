@@ -33,7 +33,9 @@ _HIGHEST = np.array([8.0, 24.0, 1.5, 8.0])
 
 
 @torch.inference_mode()
-def run_thermostat(house: House, conditions: Conditions, thermostat: Thermostat) -> Trajectory:
+def run_thermostat(
+    house: House, conditions: Conditions, thermostat: Thermostat, plant: LinearPlant | None = None
+) -> Trajectory:
     """It runs as the guard's fallback, so that the baseline is what the agent really does."""
 
     def propose_nothing(seen: Observation) -> Floats:
@@ -42,7 +44,7 @@ def run_thermostat(house: House, conditions: Conditions, thermostat: Thermostat)
     info = ActorInfo(limits=house.heat_pump.guard_limits())
     info = info.model_copy(update={"thermostat": thermostat})
     controller = behind_guard(propose_nothing, info, len(conditions.price))
-    return run_closed_loop(Simulation(LinearPlant.of([house]), conditions), controller)
+    return run_closed_loop(Simulation(plant or LinearPlant.of([house]), conditions), controller)
 
 
 def tune_thermostat(

@@ -26,7 +26,8 @@ def demo(
     Example: heatpilot demo --out runs/first
     """
     from heatpilot.shared.actor_file import ACTOR_NAME
-    from heatpilot.trainer.cli.terminal import note, print_outcome, read_inputs, run_with_progress
+    from heatpilot.trainer.cli.console import note
+    from heatpilot.trainer.cli.terminal import print_outcome, read_inputs, run_with_progress
     from heatpilot.trainer.hil.play import play_week
     from heatpilot.trainer.learning.settings import read_settings
     from heatpilot.trainer.runs import Job

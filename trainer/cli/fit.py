@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Argument, Option, echo
+from typer import Argument, Option
 
 from heatpilot.trainer.cli import log_options
 
@@ -50,6 +50,7 @@ def fit(
     Example: heatpilot fit history.csv --out house.toml
     """
     from heatpilot.shared.validation import UserError
+    from heatpilot.trainer.cli.console import note, show
     from heatpilot.trainer.data.log_file import LogChoices, read_log
     from heatpilot.trainer.identify import files
     from heatpilot.trainer.identify.fit import fit_log
@@ -95,12 +96,12 @@ def fit(
         weather=weather,
     )
     house_log = read_log(log, choices)
-    echo("\n".join(house_log.understood), err=True)
+    note("\n".join(house_log.understood))
     fitted = fit_log(house_log, pump)
 
     household = household.on_clock_of_log(timezone)
     text = house_toml(fitted, household)
     files.read_back(text, f"{log}: the fitted house is not plausible, so no model was written")
     files.write_texts({report: render_fit_report(fitted, household), out: text})
-    echo("\n".join((summary(fitted), *fitted.caveats, *household.caveats)))
-    echo(f"House:  {out}\nReport: {report}")
+    show("\n".join((summary(fitted), *fitted.caveats, *household.caveats)))
+    show(f"House:  {out}\nReport: {report}")

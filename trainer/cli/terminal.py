@@ -5,14 +5,15 @@ from pathlib import Path
 from threading import Event
 
 from rich import box
-from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.table import Table
 from typer import Exit
 
 from heatpilot.shared.actor_file import ACTOR_NAME
+from heatpilot.trainer.cli.console import note, notes, show
 from heatpilot.trainer.data.season import Split
 from heatpilot.trainer.data.sources import load_split
+from heatpilot.trainer.evaluation import answer
 from heatpilot.trainer.evaluation.results import Comparison, Contender
 from heatpilot.trainer.learning.training import Training
 from heatpilot.trainer.plants.house import House
@@ -27,14 +28,6 @@ _NAMES: dict[Contender, str] = {
     "mpc": "MPC, perfect foresight",
 }
 _INTERRUPTED = 130
-
-# Users' names and paths are printed, so nothing is read as markup.
-_results = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-_notes = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-
-
-def note(sentence: str) -> None:
-    _notes.print(sentence)
 
 
 def read_inputs(
@@ -60,7 +53,7 @@ def run_with_progress(
     for stop in signal.SIGINT, signal.SIGTERM:
         signal.signal(stop, lambda *_: stopping.set())
     columns = BarColumn(20), TimeRemainingColumn(), TextColumn("{task.description}")
-    with Progress(*columns, console=_notes, transient=True, disable=not _notes.is_terminal) as bar:
+    with Progress(*columns, console=notes, transient=True, disable=not notes.is_terminal) as bar:
         task = bar.add_task("Preparing", total=job.settings.updates)
 
         def go_on(training: Training) -> bool:
@@ -70,7 +63,7 @@ def run_with_progress(
                 f"{point.out_of_band_percent:.2f} % out of band"
             )
             bar.update(task, completed=training.update, description=status)
-            if point.update == training.update and not _notes.is_terminal:
+            if point.update == training.update and not notes.is_terminal:
                 note(f"Update {training.update} of {training.updates}: {status}")
             return not stopping.is_set()
 
@@ -85,9 +78,7 @@ def run_with_progress(
 
 def print_table(comparison: Comparison) -> None:
     weeks = len(comparison.weeks)
-    _results.print(
-        f"{comparison.house.name}, simulated for {weeks} test weeks on {comparison.data_source}"
-    )
+    show(f"{comparison.house.name}, simulated for {weeks} test weeks on {comparison.data_source}")
     table = Table("", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for heading in (
         "Cost\na week",
@@ -108,13 +99,23 @@ def print_table(comparison: Comparison) -> None:
             f"{scores.roughness:.3f}",
             f"{scores.starts_per_day:.1f}",
         )
-    _results.print(table)
-    _results.print(
+    show(table)
+    show(
         f"Saving against the tuned thermostat: {comparison.saving_percent():.1f} %, "
         f"or {comparison.saving_percent('gateway'):.1f} % with a gateway's imperfect inputs"
     )
+    if season := comparison.season:
+        house = comparison.house
+        sentences = (
+            *(answer.verdict(rival, saving, house) for rival, saving in season.against.items()),
+            answer.comfort_sentence(season),
+            *answer.reservations(season, house),
+        )
+        money = ", in the prices' currency with your fees and VAT" * answer.has_money(house)
+        show(f"\nOver a heating season, with those imperfect inputs{money}:")
+        show("".join(f"  {sentence}\n" for sentence in sentences))
 
 
 def print_outcome(comparison: Comparison, out: Path) -> None:
     print_table(comparison)
-    _results.print(f"Actor:  {out / ACTOR_NAME}\nReport: {out / REPORT_NAME}")
+    show(f"Actor:  {out / ACTOR_NAME}\nReport: {out / REPORT_NAME}")

@@ -8,34 +8,59 @@ import torch
 from heatpilot.shared.actor_file import ActorFile
 from heatpilot.shared.thermostat import Thermostat
 from heatpilot.shared.validation import UserError
+from heatpilot.trainer.baselines.heating_curve import run_lowest_curve
 from heatpilot.trainer.baselines.mpc import run_mpc
 from heatpilot.trainer.baselines.thermostat import run_thermostat, tune_thermostat
 from heatpilot.trainer.data.season import Split
 from heatpilot.trainer.evaluation.closed_loop import behind_guard, proposals_of, run_closed_loop
 from heatpilot.trainer.evaluation.house_choice import guard_settings
 from heatpilot.trainer.evaluation.imperfect import on_typical_gateway
-from heatpilot.trainer.evaluation.results import Comparison, Contender
-from heatpilot.trainer.evaluation.scores import deviation_k, score
+from heatpilot.trainer.evaluation.results import Comparison, Contender, Rival
+from heatpilot.trainer.evaluation.scores import (
+    NOTICEABLE_KELVIN_HOURS,
+    cold_kelvin_hours,
+    deviation_k,
+    score,
+)
+from heatpilot.trainer.evaluation.season_saving import season_saving
 from heatpilot.trainer.plants.house import House
 from heatpilot.trainer.plants.linear import LinearPlant
-from heatpilot.trainer.plants.simulation import Conditions, Simulation, Trajectory
+from heatpilot.trainer.plants.simulation import (
+    Conditions,
+    Simulation,
+    Trajectory,
+    stack_rows,
+    take_rows,
+)
+from heatpilot.trainer.plants.uncertainty import plausible_houses
 
 
 @torch.inference_mode()
 def run_actor(
-    actor: ActorFile, house: House, conditions: Conditions, *, on_gateway: bool = False
+    actor: ActorFile,
+    house: House,
+    conditions: Conditions,
+    plant: LinearPlant | None = None,
+    *,
+    on_gateway: bool = False,
 ) -> Trajectory:
+    """`plant` has the house that each row really is, where that is not `house`."""
     if actor.actuators != 1:
         raise UserError(f"the actor drives {actor.actuators} actuators, but the house has 1")
     batch = len(conditions.price)
     controller = behind_guard(proposals_of(actor, batch), guard_settings(actor, house), batch)
     if on_gateway:
         controller = on_typical_gateway(controller, conditions)
-    return run_closed_loop(Simulation(LinearPlant.of([house]), conditions), controller)
+    return run_closed_loop(Simulation(plant or LinearPlant.of([house]), conditions), controller)
 
 
 def compare(
-    actor: ActorFile, house: House, split: Split, tuned: Thermostat | None = None
+    actor: ActorFile,
+    house: House,
+    split: Split,
+    tuned: Thermostat | None = None,
+    *,
+    with_season: bool = True,
 ) -> Comparison:
     """On the test weeks. Unless it is given, the thermostat is tuned on the validation weeks."""
     thermostat = tuned or tune_thermostat(house, split.validation)
@@ -47,7 +72,34 @@ def compare(
         "mpc": run_mpc(house, conditions),
     }
     scores = {name: score(run, deviation_k(runs["mpc"])) for name, run in runs.items()}
-    return Comparison(house, split.test, describe_data(split), runs, scores)
+    season = None
+    if with_season:
+        # The curve is given the benefit of any discomfort that an owner would not notice.
+        cold_hours = max(cold_kelvin_hours(runs["gateway"]).mean(), NOTICEABLE_KELVIN_HOURS)
+        rivals: dict[Rival, Trajectory] = {
+            "thermostat": runs["thermostat"],
+            "curve": run_lowest_curve(house, conditions, cold_hours),
+        }
+        elsewhere = _in_other_houses(actor, thermostat, house, conditions)
+        season = season_saving(house, split, runs["gateway"], rivals, elsewhere)
+    return Comparison(house, split.test, describe_data(split), runs, scores, season)
+
+
+def _in_other_houses(
+    actor: ActorFile, thermostat: Thermostat, house: House, conditions: Conditions
+) -> list[tuple[House, Trajectory, Trajectory]]:
+    others, weeks = plausible_houses(house)[1:], len(conditions.price)
+    if not others:
+        return []
+    plant = LinearPlant.of(others).select(torch.arange(len(others)).repeat_interleave(weeks))
+    repeated = stack_rows([conditions] * len(others))
+    ours = run_actor(actor, house, repeated, plant, on_gateway=True)
+    theirs = run_thermostat(house, repeated, thermostat, plant)
+    each = torch.arange(len(others) * weeks).view(-1, weeks).numpy()
+    return [
+        (other, take_rows(ours, rows), take_rows(theirs, rows))
+        for other, rows in zip(others, each, strict=True)
+    ]
 
 
 def describe_data(split: Split) -> str:
@@ -73,4 +125,5 @@ def metrics_of(comparison: Comparison) -> dict[str, Any]:
             }
             for name, scores in comparison.scores.items()
         },
+        **({"season": asdict(comparison.season)} if comparison.season else {}),
     }

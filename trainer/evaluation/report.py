@@ -6,15 +6,16 @@ from math import isfinite
 import numpy as np
 
 from heatpilot.shared.arrays import Floats
-from heatpilot.trainer.evaluation import charts, report_charts
+from heatpilot.trainer.evaluation import answer, charts, report_charts
 from heatpilot.trainer.evaluation.page import render_page
 from heatpilot.trainer.evaluation.results import Comparison, Contender, CurvePoint
-from heatpilot.trainer.evaluation.scores import OUT_OF_BAND_K, excess_percent, score
+from heatpilot.trainer.evaluation.scores import (
+    NOTICEABLE_KELVIN_HOURS,
+    OUT_OF_BAND_K,
+    excess_percent,
+    score,
+)
 from heatpilot.trainer.plants.heat_pump import IDEAL_HEATER
-
-NEGLIGIBLE_SAVING_PERCENT = 1.0
-# A week's extra discomfort past which a saving is no longer "at the same comfort".
-NOTICEABLE_KELVIN_HOURS = 1.0
 
 _NAMES: dict[Contender, str] = {
     "actor": "Actor",
@@ -34,16 +35,24 @@ def render_report(comparison: Comparison, curve: Sequence[CurvePoint]) -> str:
     middle = int(np.argsort(savings["actor"])[(len(weeks) - 1) // 2])
     finite = (point for point in curve if isfinite(point.score))
     best = min(finite, key=lambda point: point.score, default=None)
-    extra_kelvin_hours = scores["actor"].kelvin_hours - scores["thermostat"].kelvin_hours
+    season = comparison.season
+    # The headline is what an owner would get, so it is from imperfect inputs where they were run.
+    ours: Contender = "gateway" if season else "actor"
+    saving = season.against["thermostat"].percent if season else comparison.saving_percent()
+    extra_kelvin_hours = scores[ours].kelvin_hours - scores["thermostat"].kelvin_hours
     return render_page(
         "report.html",
         comparison=comparison,
         names={contender: _NAMES[contender] for contender in contenders},
         colours=report_charts.COLOURS,
         band_colour=charts.BAND,
-        is_negligible=abs(comparison.saving_percent()) < NEGLIGIBLE_SAVING_PERCENT,
+        answer=answer,
+        ours=scores[ours],
+        saving=saving,
+        is_negligible=abs(saving) < answer.NEGLIGIBLE_SAVING_PERCENT,
         is_less_comfortable=extra_kelvin_hours > NOTICEABLE_KELVIN_HOURS,
         has_ideal_heater=comparison.house.heat_pump == IDEAL_HEATER,
+        has_money=answer.has_money(comparison.house),
         out_of_band_k=OUT_OF_BAND_K,
         unavoidable=score(comparison.runs["mpc"]),
         first_days=[report_charts.first_day(week) for week in weeks],

@@ -16,6 +16,35 @@ from heatpilot.trainer.plants.simulation import Trajectory
 
 # "gateway" is the actor again, with a gateway's imperfect sensors and forecasts.
 Contender = Literal["actor", "gateway", "thermostat", "mpc"]
+Rival = Literal["thermostat", "curve"]
+
+
+@dataclass(frozen=True)
+class Comfort:
+    mean_room_c: float
+    cold_kelvin_hours: float  # under the band, a week
+    coldest_k: float  # under the band
+
+
+@dataclass(frozen=True)
+class Saving:
+    """Of a rival's bill. Four times in five it lies between the low and the high figure."""
+
+    bill: float  # for a season, with fees and VAT
+    percent: float
+    low_percent: float
+    high_percent: float
+    comfort: Comfort  # the rival's
+
+
+@dataclass(frozen=True)
+class SeasonSaving:
+    """The actor with a gateway's imperfect inputs, over a heating season."""
+
+    against: dict[Rival, Saving]
+    comfort: Comfort
+    coldest_in_any_house_k: float  # of those that the house file's uncertainty allows
+    known_weeks: float  # of the season, in the weather and prices
 
 
 @dataclass(frozen=True)
@@ -27,6 +56,7 @@ class Comparison:
     data_source: str  # in words, such as "generated weather and prices from prices.csv"
     runs: dict[Contender, Trajectory]
     scores: dict[Contender, Scores]
+    season: SeasonSaving | None = None
 
     def cost_gap_percent(self, contender: Contender = "actor") -> float:
         return excess_percent(self.scores[contender].cost, self.scores["mpc"].cost)

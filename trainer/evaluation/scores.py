@@ -9,6 +9,8 @@ from heatpilot.shared.steps import STEP_H, STEPS_PER_DAY, STEPS_PER_WEEK
 from heatpilot.trainer.plants.simulation import Trajectory
 
 OUT_OF_BAND_K = 0.01
+# A week's extra discomfort past which a saving is no longer "at the same comfort".
+NOTICEABLE_KELVIN_HOURS = 1.0
 _POINTS_PER_PERCENT_OUT_OF_BAND = 2.0
 _POINTS_PER_KELVIN_HOUR = 4.0
 
@@ -28,6 +30,12 @@ class Scores:
 
 def deviation_k(run: Trajectory) -> Floats:
     return np.maximum(np.maximum(run.lower_c - run.indoor_c, run.indoor_c - run.upper_c), 0)
+
+
+def cold_kelvin_hours(run: Trajectory) -> Floats:
+    """Under the band in a mean week, for each row."""
+    under_k = np.maximum(run.lower_c - run.indoor_c, 0)
+    return np.asarray(under_k.mean(axis=1) * STEP_H * STEPS_PER_WEEK)
 
 
 def score(run: Trajectory, unavoidable_k: Floats | float = 0.0) -> Scores:

@@ -1,0 +1,128 @@
+"""`heatpilot init`."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Abort, Option, prompt
+
+from heatpilot.shared.validation import UserError
+
+_NEEDED = "--floor-area, --built or --yearly-heat-kwh, --emitter and --capacity-kw"
+_QUESTIONS = {
+    "floor_area": "Heated floor area, in m2",
+    "yearly_heat_kwh": "Space heat in a year, in kWh of heat or gas (Enter if unknown)",
+    "built": "Year it was built, or last insulated throughout",
+    "emitter": "Heated by radiators, floor or air",
+    "capacity_kw": "The pump's heat at full output, in kW",
+    "timezone": "Time zone, such as Europe/Berlin (Enter for the gateway's)",
+    "place": "Latitude and longitude, to fetch the weather (Enter for none)",
+    "zone": "Bidding zone such as DE-LU, to fetch prices (Enter for none)",
+    "fee": "Fees and taxes on each kWh before VAT, such as 0.15 (Enter for none)",
+    "vat": "VAT, in per cent (Enter for none)",
+}
+_MUST_ANSWER = ("floor_area", "built", "emitter", "capacity_kw")
+
+
+def _option(panel: str, sentence: str, metavar: str | None = None) -> Any:
+    return Option(help=sentence, metavar=metavar, case_sensitive=False, rich_help_panel=panel)
+
+
+_HOUSE, _LIVING = "The house", "Place, tariff and comfort"
+
+
+def init(
+    out: Annotated[
+        Path, Option(metavar="DIR", help="The folder for house.toml and edge.toml.")
+    ] = Path(),
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace both files.")] = False,
+    floor_area: Annotated[float | None, _option(_HOUSE, "That is heated.", "M2")] = None,
+    built: Annotated[int | None, _option(_HOUSE, "Or last insulated throughout.", "YEAR")] = None,
+    yearly_heat_kwh: Annotated[
+        float | None, _option(_HOUSE, "Space heat, not electricity. Outranks --built.", "KWH")
+    ] = None,
+    degree_days: Annotated[
+        float, _option(_HOUSE, "Of that year. The default is central Europe's.", "K_DAYS")
+    ] = 2900,
+    construction: Annotated[
+        Literal["masonry", "timber"], _option(_HOUSE, "Of its walls.")
+    ] = "masonry",
+    emitter: Annotated[
+        Literal["radiators", "floor", "air"] | None, _option(_HOUSE, "What gives off the heat.")
+    ] = None,
+    capacity_kw: Annotated[
+        float | None, _option(_HOUSE, "The pump's heat at full output.", "KW")
+    ] = None,
+    min_modulation: Annotated[
+        float | None, _option(_HOUSE, "The least that it runs at, 0 to 1.", "SHARE")
+    ] = None,
+    place: Annotated[
+        str | None, _option(_LIVING, "The agent fetches its weather.", "LAT,LON")
+    ] = None,
+    timezone: Annotated[str | None, _option(_LIVING, "Such as Europe/Berlin.", "NAME")] = None,
+    zone: Annotated[
+        str | None, _option(_LIVING, "The agent fetches its prices: DE-LU, AT, SE3...", "NAME")
+    ] = None,
+    fee: Annotated[
+        float | None, _option(_LIVING, "On each kWh, over the spot price and before VAT.", "PRICE")
+    ] = None,
+    vat: Annotated[float | None, _option(_LIVING, "Such as 19.", "PERCENT")] = None,
+    room_c: Annotated[float, _option(_LIVING, "The least by day.", "DEGC")] = 20,
+    night_c: Annotated[
+        float | None, _option(_LIVING, "The least from 23:00 to 06:00; else 2 K less.", "DEGC")
+    ] = None,
+) -> None:
+    """Write a house file and the agent's settings from what you know. It asks for what it needs.
+
+    Example: heatpilot init --floor-area 140 --built 1998 --emitter radiators --capacity-kw 8
+    """
+    given = {name: value for name, value in locals().items() if name not in ("out", "overwrite")}
+
+    from heatpilot.trainer.cli.console import show
+    from heatpilot.trainer.identify import files
+    from heatpilot.trainer.identify.guess import Known, agent_toml, guessed_house_toml
+
+    if out.suffix.lower() == ".toml":
+        raise UserError(f"{out}: --out is the folder in which house.toml and edge.toml are written")
+    house, agent = out / "house.toml", out / "edge.toml"
+    files.require_room((house, agent), overwrite)
+    if _lacking(given):
+        _ask(given)
+    known = Known.of(given)
+    text = guessed_house_toml(known)
+    files.read_back(text, "these figures give no plausible house")
+    files.write_texts({house: text, agent: agent_toml(known)})
+    show(f"The house loses about {known.loss_w_per_k:.0f} W/K. That is only an estimate.")
+    for caveat in known.caveats:
+        show(caveat)
+    show(f"House: {house}\nAgent: {agent}")
+    show(f"Next:  heatpilot transfer --building {house} --out {out / 'run'}")
+
+
+def _lacking(given: dict[str, Any]) -> list[str]:
+    """The yearly heat stands in for the year."""
+    spared = "built" if given["yearly_heat_kwh"] else None
+    return [name for name in _MUST_ANSWER if given[name] is None and name != spared]
+
+
+def _ask(given: dict[str, Any]) -> None:
+    """Each question until its answer is sound. Past the needed ones, the input may end."""
+    from heatpilot.trainer.cli.console import note
+    from heatpilot.trainer.identify.guess import Known
+
+    for name, question in _QUESTIONS.items():
+        is_known = given["built"] or given["yearly_heat_kwh"]
+        while given[name] is None and not (is_known and name in ("built", "yearly_heat_kwh")):
+            try:
+                text = prompt(question, "", show_default=False, err=True).strip()
+            except Abort as stop:
+                if not isinstance(stop.__context__, EOFError):
+                    raise
+                if _lacking(given):
+                    raise UserError(f"no answer came; give {_NEEDED}") from None
+                return
+            if not text and name not in _MUST_ANSWER:
+                break
+            try:
+                given[name] = Known.answer(name, text)
+            except UserError as error:
+                note(str(error))

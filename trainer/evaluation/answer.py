@@ -1,0 +1,75 @@
+"""A season's saving in the owner's words, for the report and the terminal alike."""
+
+from heatpilot.shared.tariff import Tariff
+from heatpilot.trainer.evaluation.results import Rival, Saving, SeasonSaving
+from heatpilot.trainer.plants.heat_pump import IDEAL_HEATER
+from heatpilot.trainer.plants.house import House
+
+NEGLIGIBLE_SAVING_PERCENT = 1.0
+RIVAL_NAMES: dict[Rival, str] = {"thermostat": "tuned thermostat", "curve": "heating curve"}
+
+_MOST_OF_A_SEASON_WEEKS = 20
+
+
+def has_money(house: House) -> bool:
+    return not (house.costs_are_relative or house.heat_pump == IDEAL_HEATER)
+
+
+def is_negligible(saving: Saving) -> bool:
+    return abs(saving.percent) < NEGLIGIBLE_SAVING_PERCENT
+
+
+def amount(percent: float, saving: Saving, house: House) -> str:
+    """In money where the house has it."""
+    money = percent / 100 * saving.bill
+    return (
+        f"{money:z,.{0 if saving.bill >= 100 else 2}f}" if has_money(house) else f"{percent:z.1f} %"
+    )
+
+
+def verdict(rival: Rival, saving: Saving, house: House) -> str:
+    figure = amount(abs(saving.percent), saving, house)
+    if has_money(house):
+        figure += f" of {amount(100, saving, house)} ({abs(saving.percent):.1f} %)"
+    lowest, highest = (
+        amount(percent, saving, house) for percent in (saving.low_percent, saving.high_percent)
+    )
+    outcome = f"saves {figure}" if saving.percent >= 0 else f"costs more, by {figure}"
+    doubt = " It may well be nothing." if saving.low_percent < 0 < saving.percent else ""
+    return (
+        f"Against a {RIVAL_NAMES[rival]}, a season {outcome}. The likely saving is {lowest} to "
+        f"{highest}.{' That is negligible.' if is_negligible(saving) else doubt}"
+    )
+
+
+def comfort_sentence(season: SeasonSaving) -> str:
+    ours, theirs = season.comfort, season.against
+    rooms = " and ".join(
+        f"{saving.comfort.mean_room_c:.1f} with the {RIVAL_NAMES[rival]}"
+        for rival, saving in theirs.items()
+    )
+    worse = season.coldest_in_any_house_k > ours.coldest_k + 0.05
+    return (
+        f"The room averages {ours.mean_room_c:.1f} degC, against {rooms}. It falls at most "
+        f"{ours.coldest_k:.1f} K under your band"
+        + worse * f", or {season.coldest_in_any_house_k:.1f} K if the house file is off"
+        + "."
+    )
+
+
+def reservations(season: SeasonSaving, house: House) -> list[str]:
+    """What makes the figures less than the owner's own."""
+    holds = {
+        "The house file does not know the electricity in kWh, so there is no figure in money.": (
+            not has_money(house)
+        ),
+        "The house has no tariff. With fees and VAT, the saving in per cent is much smaller.": (
+            house.tariff == Tariff()
+        ),
+        "The house has no low_flow_saving, so bursts of heat look too cheap.": (
+            not house.heat_pump.low_flow_saving and house.heat_pump != IDEAL_HEATER
+        ),
+        f"The files cover {season.known_weeks:.0f} weeks. The rest of the season is taken to be "
+        "like them.": season.known_weeks < _MOST_OF_A_SEASON_WEEKS,
+    }
+    return [sentence for sentence, applies in holds.items() if applies]

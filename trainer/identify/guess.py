@@ -1,0 +1,206 @@
+"""A house file and the agent's settings from what an owner knows, by rules of thumb."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
+
+from heatpilot.shared.schedule import Period, Schedule
+from heatpilot.shared.steps import TimezoneName
+from heatpilot.shared.tariff import Tariff
+from heatpilot.shared.validation import Frozen, UserError, explain
+from heatpilot.trainer.data.downloads import bidding_zone, parse_place
+from heatpilot.trainer.identify.house_text import pump_toml
+from heatpilot.trainer.identify.household import Household
+from heatpilot.trainer.identify.toml_text import comment, table
+from heatpilot.trainer.plants.heat_pump import USUAL_LOW_FLOW_SAVING, HeatPump
+
+# The heat loss for each m2 of floor in W/K, before, between and from these years on.
+_YEARS, _LOSS_PER_M2 = (1979, 1995, 2002, 2016), (2.4, 1.8, 1.4, 1.0, 0.7)
+_LEAST_LOSS_PER_M2, _MOST_LOSS_PER_M2 = 0.1, 8.0
+_MASS_KWH_PER_K_M2 = {"masonry": 0.13, "timber": 0.05}
+_APERTURE_PER_M2, _GAINS_W_PER_M2 = 0.03, 2.5
+_BAND_WIDTH_K = 3
+_FLOW_AT_FULL_C = {"radiators": 50, "floor": 35, "air": 40}
+_COLD_DAY_LIFT_K = 25
+# Beyond these a fee is in cents. The fetched prices are in euros, and crowns are worth less.
+_MOST_FEE_IN_EUROS, _MOST_FEE = 1, 5
+
+
+def _as_option(name: re.Match[str]) -> str:
+    return f"--{name[0].replace('_', '-')}" if name[0] in Known.model_fields else name[0]
+
+
+def _read_place(given: object) -> object:
+    return parse_place(given) if isinstance(given, str) else given
+
+
+class Known(Frozen):
+    """Each is an option of `heatpilot init`."""
+
+    floor_area: float = Field(ge=15, le=5000)
+    built: int | None = Field(ge=1000, le=2100)
+    yearly_heat_kwh: float | None = Field(gt=0)
+    degree_days: float = Field(ge=300, le=10_000)
+    construction: Literal["masonry", "timber"]
+    emitter: Literal["radiators", "floor", "air"]
+    capacity_kw: float = Field(ge=0.5, le=500)
+    min_modulation: float | None = Field(ge=0, le=1)
+    place: Annotated[tuple[float, float] | None, BeforeValidator(_read_place)]
+    timezone: TimezoneName | None
+    zone: Annotated[str, AfterValidator(bidding_zone)] | None
+    fee: float | None = Field(ge=-1)
+    vat: float | None = Field(ge=0, le=100)
+    room_c: float = Field(ge=12, le=26)
+    night_c: float | None = Field(ge=10, le=26)
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> Self:
+        try:
+            return cls.model_validate(dict(options))
+        except ValidationError as error:
+            by_option = re.sub(r"(?<!\S)\w+(?=: )", _as_option, explain(error))
+            raise UserError(by_option) from None
+
+    @classmethod
+    def answer(cls, name: str, text: str) -> object:
+        """One option's value, as it was typed at a prompt."""
+        field = cls.model_fields[name]
+        if name == "emitter":
+            text = text.lower()
+        elif name not in ("place", "zone", "timezone"):
+            if re.fullmatch(r"[1-9][0-9]{0,2}[.,][0-9]{3}", text):
+                raise UserError("that could be thousands or decimals; write it like 15000 or 8.5")
+            text = text.replace(",", ".")
+        try:
+            return TypeAdapter(field.rebuild_annotation()).validate_python(text)
+        except ValidationError as error:
+            raise UserError(explain(error)) from None
+
+    @model_validator(mode="after")
+    def _require_usual_units(self) -> Self:
+        if not _LEAST_LOSS_PER_M2 <= self.loss_w_per_k / self.floor_area <= _MOST_LOSS_PER_M2:
+            raise ValueError(
+                "the yearly heat does not suit the floor area; give kWh of heat and m2, such as "
+                "15000 and 140"
+            )
+        if (self.fee or 0) >= (_MOST_FEE_IN_EUROS if self.zone else _MOST_FEE):
+            currency = "euros, as the zone's prices are" if self.zone else "whole units"
+            raise ValueError(f"give the fee in {currency}: 0.15, not 15 cents")
+        return self
+
+    @property
+    def loss_w_per_k(self) -> float:
+        if self.yearly_heat_kwh:
+            return 1000 * self.yearly_heat_kwh / (24 * self.degree_days)
+        return self.floor_area * _LOSS_PER_M2[bisect_right(_YEARS, self.built or 0)]
+
+    @property
+    def household(self) -> Household:
+        upper_c = self.room_c + _BAND_WIDTH_K
+        night_c = self.room_c - 2 if self.night_c is None else min(self.night_c, self.room_c)
+        night = Period(start="23:00", end="06:00", lower_c=night_c, upper_c=upper_c)
+        tariff = Tariff(fee_per_kwh=self.fee or 0, vat_percent=self.vat or 0)
+        return Household(
+            timezone=self.timezone,
+            tariff=None if tariff == Tariff() else tariff,
+            schedule=Schedule(lower_c=self.room_c, upper_c=upper_c, periods=(night,)),
+        )
+
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        cold_day_kw = self.loss_w_per_k * _COLD_DAY_LIFT_K / 1000
+        too_small = (
+            f"A cold day would need {cold_day_kw:.1f} kW, more than the pump gives. If it does "
+            "keep the house warm, the heat loss is too high: give --yearly-heat-kwh, or fit a log."
+        )
+        return self.household.caveats + (too_small,) * (cold_day_kw > self.capacity_kw)
+
+
+def guessed_house_toml(known: Known) -> str:
+    area_m2, household = known.floor_area, known.household
+    building = {
+        "heat_loss_w_per_k": round(known.loss_w_per_k),
+        "thermal_mass_kwh_per_k": round(area_m2 * _MASS_KWH_PER_K_M2[known.construction], 1),
+        "emitter": known.emitter,
+        "solar_aperture_m2": round(area_m2 * _APERTURE_PER_M2, 1),
+        "internal_gains_w": round(area_m2 * _GAINS_W_PER_M2),
+    }
+    origins = {
+        "heat_loss_w_per_k": f"{known.yearly_heat_kwh:g} kWh in {known.degree_days:g} degree days"
+        if known.yearly_heat_kwh
+        else f"usual for {area_m2:g} m2 from {known.built}",
+        "thermal_mass_kwh_per_k": f"usual for {known.construction}",
+        "solar_aperture_m2": "usual for the floor area",
+        "internal_gains_w": "usual for the floor area",
+    }
+    uncertainty = {
+        "heat_loss_percent": 20 if known.yearly_heat_kwh else 35,
+        "thermal_mass_percent": 40,
+        "first_hour_percent": 30,
+        "solar_percent": 50,
+    }
+    pump = {
+        "capacity_kw": known.capacity_kw,
+        "cop": HeatPump.model_fields["cop"].default,
+        "low_flow_saving": USUAL_LOW_FLOW_SAVING[known.emitter],
+        "min_modulation": known.min_modulation,
+    }
+    pump_origins = {
+        "cop": "usual for air to water; see your data sheet",
+        "low_flow_saving": f"usual for {known.emitter}",
+    }
+    parts = (
+        comment("Estimated by rules of thumb. `heatpilot fit LOG --like` this file measures it.")
+        + household.head_toml(),
+        table("building", building, origins),
+        comment("One standard deviation. Training practises on houses that are this far off.")
+        + table("uncertainty", uncertainty),
+        pump_toml(pump, pump_origins),
+        household.tariff_toml(),
+        household.schedule_toml(),
+    )
+    return "\n".join(parts)
+
+
+def agent_toml(known: Known) -> str:
+    """In shadow mode, and without an output, so that it commands nothing."""
+    head = {"site": "home", "mode": "shadow", "timezone": known.timezone, "actor": "run/actor.onnx"}
+    notes = {
+        "mode": 'decides and records, but commands nothing; "auto" takes control',
+        "actor": "from `heatpilot transfer --out run`; it holds your schedule",
+    }
+    parts = [
+        comment("Settings of heatpilot-edge. After each change: heatpilot-edge check --config FILE")
+        + table("", head, notes),
+        table("broker", {"host": "localhost"})
+        + comment('username = "heatpilot"', 'password_file = "mqtt_password"'),
+        comment("The room is read from heatpilot/home/sensor/indoor_c, unless you name a sensor:")
+        + comment("[sensors.indoor]", 'preset = "zigbee2mqtt"', 'device = "living_room"'),
+    ]
+    if known.zone:
+        prices = table("prices", {"preset": "energy-charts", "zone": known.zone})
+        parts.append(comment("Spot prices in euros, fetched each hour.") + prices)
+    if known.household.tariff:
+        remark = comment("Remove this table if your price feed already has the fees and VAT.")
+        parts.append(remark + known.household.tariff_toml())
+    if known.place:
+        place = dict(zip(("latitude", "longitude"), known.place, strict=True))
+        parts.append(
+            comment("Fetched each hour.") + table("weather", {"preset": "open-meteo"} | place)
+        )
+    flow = f"flow_at_full_c = {_FLOW_AT_FULL_C[known.emitter]}"
+    parts.append(
+        comment("How the pump is driven. docs/devices.md has the presets.")
+        + comment("[output]", 'preset = "heishamon-shift"', flow)
+    )
+    return "\n".join(parts)
