@@ -13,12 +13,15 @@ from benchmarks.tables import print_table
 from benchmarks.twin_runs import BOUNDARY_NAME, read_run, replay
 from heatpilot.shared.actor_file import Observation
 from heatpilot.shared.arrays import Floats
-from heatpilot.shared.steps import STEPS_PER_DAY
+from heatpilot.shared.steps import STEPS_PER_DAY, STEPS_PER_WEEK
 from heatpilot.trainer.evaluation.kpis import run_period, score_period
 from heatpilot.trainer.plants.boptest.boundary import generated_boundary, read_boundary
+from heatpilot.trainer.plants.boptest.case import Case, open_case
 from heatpilot.trainer.plants.boptest.facts import TEST_DAYS
 from heatpilot.trainer.plants.boptest.network import ZONE
-from heatpilot.trainer.plants.boptest.twin import Twin
+from heatpilot.trainer.plants.boptest.twin import Twin, Twins
+from heatpilot.trainer.plants.boptest.variants import random_variants
+from tests.support.boptest import Server
 
 # Cost and discomfort under the highly dynamic price. The PI's are BOPTEST's published baseline.
 MODELICA = {
@@ -41,23 +44,46 @@ def open_loop_row(twin: Twin, path: Path) -> list[str]:
     daily_k = np.sqrt(squares.mean(axis=1))
     energy_percent = 100 * (flows.electricity_w.sum() / run.electricity_w.sum() - 1)
     errors_k = daily_k[0], np.sqrt(squares.mean()), daily_k.max()
-    return [path.stem, *(f"{error:.3f} K" for error in errors_k), f"{energy_percent:+.2f} %"]
+    within = f"{np.count_nonzero(daily_k <= 0.2)} of {len(daily_k)}"
+    return [
+        path.stem,
+        *(f"{error:.3f} K" for error in errors_k),
+        within,
+        f"{energy_percent:+.2f} %",
+    ]
 
 
-def microseconds_a_step(twin: Twin, commands: Floats) -> str:
-    twin.begin(40)
-    started = time.process_time()
+def microseconds_a_step(case: Case, commands: Floats) -> str:
+    """Of this thread, so that a server's own time is left out."""
+    case.begin(40)
+    started = time.thread_time()
     for command in commands:
-        twin.observe()
-        twin.advance(command)
-    return f"{1e6 * (time.process_time() - started) / len(commands):.0f} µs"
+        case.observe()
+        case.advance(command)
+    return f"{1e6 * (time.thread_time() - started) / len(commands):.0f} µs"
+
+
+def batch_microseconds(twins: Twins) -> str:
+    """For each twin, under an on/off thermostat."""
+    twins.begin(np.array([40]))
+    started = time.thread_time()
+    for _ in range(STEPS_PER_WEEK):
+        twins.advance(on_below(twins.observe())[:, None])
+    return f"{1e6 * (time.thread_time() - started) / STEPS_PER_WEEK / len(twins.variants):.1f} µs"
 
 
 def main(folder: Path) -> None:
     twin = Twin(read_boundary(folder / BOUNDARY_NAME, "highly_dynamic"))
     generated = Twin(generated_boundary("highly_dynamic"))
     print_table(
-        ("held-out run", "RMSE, first 24 h", "all 14 days", "worst 24 h", "energy"),
+        (
+            "held-out run",
+            "RMSE, first 24 h",
+            "all 14 days",
+            "worst 24 h",
+            "days within 0.2 K",
+            "energy",
+        ),
         (open_loop_row(twin, folder / f"excitation/holdout_hp_{name}.csv") for name in TEST_DAYS),
     )
     rows = []
@@ -71,11 +97,16 @@ def main(folder: Path) -> None:
         rows.append((name, period, f"{cost:.3f} / {discomfort:.1f}", scores[0], error, scores[1]))
     print_table(("EUR/m² / K h", "period", "Modelica", "twin", "cost", "generated year"), rows)
     commands = np.random.default_rng(0).random((5000, 3))
+    with Server() as server, open_case(server.url) as remote:
+        over_http = microseconds_a_step(remote, commands[:300])
+    variants = Twins(twin.batch.boundary, random_variants(64))
     print_table(
         ("observe and advance", "CPU time"),
         (
             ("compressor", microseconds_a_step(twin, (commands[:, :1] > 0.6) * 1.0)),
             ("three actuators at random", microseconds_a_step(twin, commands)),
+            ("each of 64 variants", batch_microseconds(variants)),
+            ("the client's share over HTTP", over_http),
         ),
     )
 

@@ -31,8 +31,15 @@ CASE = "bestest_hydronic_heat_pump"
 RANGES = {"oveHeaPumY": (0, 1), "oveFan": (0, 1), "ovePum": (0, 1), "oveTSet": (278.15, 308.15)}
 MEASUREMENTS = dict.fromkeys(("reaTZon_y", "reaTSup_y", "reaTRet_y"), "K")
 MEASUREMENTS |= dict.fromkeys(("reaPHeaPum_y", "reaPFan_y", "reaPPumEmi_y"), "W")
-FORECAST_POINTS = dict.fromkeys(("TDryBul", "LowerSetp[1]", "UpperSetp[1]"), "K")
-FORECAST_POINTS |= {"HGloHor": "W/m2"} | dict.fromkeys(PRICE_POINTS.values(), "($/Euro)/kWh")
+WEATHER = {
+    "winSpe": "m/s",
+    "HGloHor": "W/m2",
+    "HDirNor": "W/m2",
+    "HDifHor": "W/m2",
+    "solAlt": "rad",
+}
+FORECAST_POINTS = dict.fromkeys(("TDryBul", "TBlaSky", "LowerSetp[1]", "UpperSetp[1]"), "K")
+FORECAST_POINTS |= WEATHER | dict.fromkeys(PRICE_POINTS.values(), "($/Euro)/kWh")
 DAY_S = 86_400
 
 
@@ -170,7 +177,8 @@ class Simulator:
         weather = self.twin.batch.boundary.weather
         band_k = np.add(SCHEDULE.band_at(hour_of_week(times)), ZERO_C_K)
         series = {"TDryBul": weather.outdoor_c[steps] + ZERO_C_K}
-        series |= {"HGloHor": weather.global_w_m2[steps]}
+        series |= {"TBlaSky": weather.sky_c[steps] + ZERO_C_K}
+        series |= {name: values[steps] for name, values in zip(WEATHER, weather[2:], strict=True)}
         series |= {"LowerSetp[1]": band_k[0], "UpperSetp[1]": band_k[1]}
         for tariff, name in PRICE_POINTS.items():
             series[name] = _boundary(self.server.boundary, tariff).price[steps]

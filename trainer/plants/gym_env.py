@@ -118,16 +118,28 @@ def _boptest_episodes(count: int, url: str = "http://127.0.0.1:8000", **argument
     return CaseEpisodes(count, url=url, **arguments)
 
 
-def _register(name: str, episodes: Callable[..., Batch]) -> None:
-    def single(render_mode: None = None, **arguments: Any) -> SingleEnv:
-        return SingleEnv(episodes(1, **arguments))
-
-    def batched(num_envs: int = 1, render_mode: None = None, **arguments: Any) -> BatchedEnv:
-        return BatchedEnv(episodes(num_envs, **arguments))
-
-    gymnasium.register(name, entry_point=single, vector_entry_point=batched)
+_EPISODES: dict[str, Callable[..., Batch]] = {
+    ENV_ID: _house_episodes,
+    TWIN_ID: _twin_episodes,
+    BOPTEST_ID: _boptest_episodes,
+}
 
 
-_register(ENV_ID, _house_episodes)
-_register(TWIN_ID, _twin_episodes)
-_register(BOPTEST_ID, _boptest_episodes)
+def make_single(plant: str, render_mode: None = None, **arguments: Any) -> SingleEnv:
+    return SingleEnv(_EPISODES[plant](1, **arguments))
+
+
+def make_batched(
+    plant: str, num_envs: int = 1, render_mode: None = None, **arguments: Any
+) -> BatchedEnv:
+    return BatchedEnv(_EPISODES[plant](num_envs, **arguments))
+
+
+# Entry points are given by name, so that a spec can be saved as JSON.
+for _id in _EPISODES:
+    gymnasium.register(
+        _id,
+        entry_point=f"{__name__}:make_single",
+        vector_entry_point=f"{__name__}:make_batched",
+        kwargs={"plant": _id},
+    )

@@ -29,11 +29,11 @@ def steps_played(folder, scenario, **options):
 
 
 def test_the_agent_drives_all_three_actuators_as_evaluate_does(tmp_path, capsys):
-    """This actor starves the compressor of air, so the guard takes over and runs the fan."""
-    path = write_actor(tmp_path / "actor.onnx", lambda g: g("Mul", bang_bang(g), 0.3), actuators=3)
+    """This actor keeps the fan off, until the room is cold and the fan is run for it."""
+    path = write_actor(tmp_path / "actor.onnx", bang_bang, actuators=3)
     with Server() as server:
         steps = steps_played(
-            tmp_path, "days = 1.5\nmax_under_band_k = 5", actor=path, boptest=server.url
+            tmp_path, "days = 1.5\nmax_under_band_k = 4", actor=path, boptest=server.url
         )
         sent = pd.DataFrame(server.simulator.samples[1:])
     assert not server.tests

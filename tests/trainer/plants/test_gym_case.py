@@ -3,6 +3,7 @@ import gc
 import gymnasium
 import numpy as np
 import pytest
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import check_env
 
 from heatpilot.shared.validation import UserError
@@ -18,7 +19,8 @@ BOPTEST = "heatpilot.trainer.plants.gym_env:heatpilot/Boptest-v0"
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("options", [{}, {"actuators": 3, "discrete": True}])
 def test_gymnasiums_checker_passes(options):
-    check_env(gymnasium.make(TWIN, **options).unwrapped)
+    saved = gymnasium.make(TWIN, **options).spec.to_json()
+    check_env(gymnasium.make(EnvSpec.from_json(saved)).unwrapped)
 
 
 def test_a_period_ends_with_the_kpis_that_its_rewards_add_up_to():

@@ -64,7 +64,14 @@ def load_boundary(path: Path | None, tariff: TariffName) -> Boundary:
 
 
 def read_boundary(path: Path, tariff: TariffName) -> Boundary:
-    table = read_table(path, lines_of(path, SERIES_LIMITS), SERIES_LIMITS)
+    try:
+        table = read_table(path, lines_of(path, SERIES_LIMITS), SERIES_LIMITS)
+        columns = {name: _column(table, name) for name in (*_WEATHER_POINTS, PRICE_POINTS[tariff])}
+    except UserError as error:
+        raise UserError(
+            f"{error}. The twin takes no plain weather file, but a year of BOPTEST's forecast "
+            "points: see docs/boptest.md"
+        ) from None
     time_column = _column(table, "time")
     time_s = table.numbers(time_column)
     off_grid = time_s != STEP_S * np.arange(len(time_s))
@@ -73,7 +80,7 @@ def read_boundary(path: Path, tariff: TariffName) -> Boundary:
         raise UserError(f"{path}: {len(time_s):,} rows, but a whole year needs {YEAR_STEPS:,}")
 
     def read(name: str, lowest: float, highest: float, unit: str) -> Floats:
-        values = table.numbers(column := _column(table, name))
+        values = table.numbers(column := columns[name])
         outside = (values < lowest) | (values > highest)
         table.refuse(outside, column, f"outside {lowest} to {highest}; give it in {unit}")
         return values[:YEAR_STEPS] - (ZERO_C_K if unit == "K" else 0)

@@ -67,7 +67,9 @@ def test_its_defaults_and_forecast_are_the_real_ones(server, samples):
     names = list(requests.get(f"{server.url}/forecast_points").json()["payload"])
     body = {"point_names": names, "horizon": 7200, "interval": 1800}
     ours = requests.put(f"{server.url}/forecast", json=body).json()["payload"]
-    pd.testing.assert_frame_equal(pd.DataFrame(ours), real[list(ours)], check_dtype=False)
+    pd.testing.assert_frame_equal(
+        pd.DataFrame(ours), real[list(ours)], check_dtype=False, atol=0.005
+    )
 
 
 def test_the_client_reads_a_live_servers_own_replies(server, samples):

@@ -10,7 +10,7 @@ from heatpilot.trainer.plants.boptest.boundary import generated_boundary, read_b
 from heatpilot.trainer.plants.boptest.facts import PRICE_POINTS, SCHEDULE, hour_of_week
 from heatpilot.trainer.plants.boptest.twin import Twin, Twins
 from heatpilot.trainer.plants.boptest.variants import Variant, random_variants
-from tests.support.actors import write_actor
+from tests.support.actors import steady, write_actor
 
 YEAR = generated_boundary("highly_dynamic")
 
@@ -70,6 +70,12 @@ def test_a_batch_of_variants_equals_each_alone(tmp_path):
     assert 1.05 * fitted.ener_tot < min(leaky.ener_tot, wasteful.ener_tot)
 
 
+def test_an_actor_that_keeps_the_fan_off_does_not_leave_the_house_cold(twin, tmp_path):
+    actor = ActorFile.load(write_actor(tmp_path / "actor.onnx", steady(1.0), actuators=3))
+    mean_miss_k = run_period(twin, actor, "peak").tdis_tot / (14 * 24)
+    assert mean_miss_k < 0.6
+
+
 @pytest.fixture(scope="module")
 def table():
     names = "TDryBul", "TBlaSky", "winSpe", "HGloHor", "HDirNor", "HDifHor", "solAlt"
@@ -91,6 +97,7 @@ def test_a_boundary_file_may_be_saved_by_a_spreadsheet(table, tmp_path):
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
+        (lambda table: table[:9].drop(columns="TBlaSky"), "TBlaSky.*no plain weather file"),
         (lambda table: table[:500], "a whole year needs"),
         (lambda table: table[:500:4], "line 3: time is '3600'"),
         (lambda table: table.assign(TDryBul=5), "line 2: TDryBul is '5'.*give it in K"),
