@@ -8,6 +8,7 @@ from typing import Any
 from safetensors.torch import save
 
 from heatpilot.shared.validation import UserError
+from heatpilot.trainer.data.price_file import file_and_zone
 from heatpilot.trainer.fleet.entry import digest_of
 from heatpilot.trainer.learning.settings import FINE_TUNING, Settings
 from heatpilot.trainer.learning.transfer import Source
@@ -45,10 +46,12 @@ class FleetJob:
 
     def fingerprint(self) -> str:
         """Where and in what batches it runs may change between a stop and its resumption."""
+        prices, zone = file_and_zone(self.prices) if self.prices else (None, None)
         parts = (
-            self.settings.model_dump_json(exclude={"device", "compile"}),
+            self.settings.model_dump_json(exclude={"device", "compile"}, exclude_defaults=True),
             self.like.model_dump_json() if self.like else "",
-            *(digest_of(path) if path else "" for path in (self.weather, self.prices)),
+            digest_of(self.weather) if self.weather else "",
+            f"{digest_of(prices)} {zone}" if prices else "",
         )
         weights = (save(source.actor.state_dict()) for source in self.sources)
         return hashlib.sha256(b"".join(["\n".join(parts).encode(), *weights])).hexdigest()

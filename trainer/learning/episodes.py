@@ -15,7 +15,6 @@ from heatpilot.trainer.learning.tapes import Tapes
 from heatpilot.trainer.plants.house import USUAL_LIFT_K
 from heatpilot.trainer.plants.simulation import START_INDOOR_C
 
-_PERFECT_SHARE = 0.5
 _RESOLUTIONS_K = torch.tensor([0.0, 0.0, 0.0625, 0.1, 0.1, 0.1, 0.1, 0.2, 0.5])
 _TOLD_SHARE = 0.4
 _COLD_HOUSE_SHARE = 0.05
@@ -78,6 +77,7 @@ class Episodes(NamedTuple):
         tapes: Tapes,
         memory: Memory,
         latest_start: int,
+        exact_share: float,
         roster: Roster | None = None,
     ) -> Self:
         count, all_rows, device = len(memory.means), len(tapes.price), memory.means.device
@@ -89,7 +89,7 @@ class Episodes(NamedTuple):
             home = torch.randint(len(homes.traits), (count,), device=device)
             price_odds = band_odds = torch.ones(count, all_rows, device=device)
         own = homes.select(home)
-        is_faulty = uniform(1) > _PERFECT_SHARE
+        is_faulty = uniform(1) > exact_share
         allowed = is_faulty | (torch.arange(all_rows, device=device) < tapes.perfect_rows)
         # Weather that a house cannot be kept warm in teaches nothing.
         coldest_c = tapes.weather[:, :: STEPS_PER_DAY // 2, 2].amin(1)

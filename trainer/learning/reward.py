@@ -19,8 +19,6 @@ WORTH_HINT, EXCESS_PRICE_HINT = -2, -1
 
 _REFERENCE_C = 20.0
 _COMFORT_RISES_UNTIL = 0.8  # of the training's progress
-# The price of a kelvin for a step, times the width in kelvin over which it sets in.
-_SOFTNESS = 0.2
 # With faulty inputs small misses cannot be foreseen. At the full price, the margin kept against
 # them would cost more than they do.
 _FAULTY_COMFORT_SHARE = 0.4
@@ -61,7 +59,7 @@ def rewards_of(run: Rollout, settings: Settings, progress: float) -> Rewards:
     first, last = settings.first_comfort_price, settings.last_comfort_price
     comfort_price = first * (last / first) ** min(progress / _COMFORT_RISES_UNTIL, 1)
     roughness = settings.roughness_price * changes.abs()
-    reward = shaping - cost - _discomfort(run, comfort_price) - roughness
+    reward = shaping - cost - _discomfort(run, comfort_price, settings.comfort_softness) - roughness
 
     above_band_k = readouts[..., 1:] + _REFERENCE_C - course.band_c[..., :1]
     hints = [
@@ -73,12 +71,12 @@ def rewards_of(run: Rollout, settings: Settings, progress: float) -> Rewards:
     return Rewards(reward, torch.cat(hints, dim=-1))
 
 
-def _discomfort(run: Rollout, price_per_k: float) -> Tensor:
+def _discomfort(run: Rollout, price_per_k: float, softness: float) -> Tensor:
     """Linear from just inside the band, as a square is too soft there, and steeper further out."""
     indoor_c, (lower_c, upper_c) = run.state[1:, :, 0], run.course.band_c[:-1].unbind(-1)
     miss_k = torch.maximum(lower_c - indoor_c, indoor_c - upper_c)
     # No actor can hold the room closer than its sensor reads.
-    width_k = _SOFTNESS / price_per_k + 0.15 * run.course.sensor.resolution_k[:, 0]
+    width_k = softness / price_per_k + 0.15 * run.course.sensor.resolution_k[:, 0]
     near = width_k * functional.softplus(miss_k / width_k + 1)
     far = functional.smooth_l1_loss(
         miss_k.relu(), torch.zeros_like(miss_k), reduction="none", beta=0.5

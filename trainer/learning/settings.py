@@ -28,9 +28,12 @@ class Settings(Frozen):
     # The price of discomfort rises from the first to the last, and its onset sharpens.
     first_comfort_price: float = Field(2.0, gt=0, le=1000)
     last_comfort_price: float = Field(15.0, gt=0, le=1000)
+    # The price of a kelvin for a step, times the width in kelvin over which it sets in.
+    comfort_softness: float = Field(0.2, gt=0, le=10)
     roughness_price: float = Field(0.03, ge=0, le=10)
     practice_weeks: int = Field(512, ge=8, le=4096)
     own_share: float = Field(0.6, ge=0, le=1)
+    exact_share: float = Field(0.5, ge=0, le=1)  # of episodes, which have no gateway's faults
     # Above zero, the actor is for any house: it trains on so many, and learns to tell them apart.
     generated_homes: int = Field(0, ge=0, le=20_000)
     device: str = "cpu"

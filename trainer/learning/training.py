@@ -144,7 +144,9 @@ class Training:
 
     def _new_episodes(self, latest_start: int) -> Episodes:
         memory = self.sac.actor.empty_memory(self._runs)
-        return Episodes.random(self._homes, self._tapes, memory, latest_start, self._roster)
+        return Episodes.random(
+            self._homes, self._tapes, memory, latest_start, self.settings.exact_share, self._roster
+        )
 
     def _validate(self, actor: Actor) -> CurvePoint:
         runs = self.validation.run(actor), self.validation.mpc
