@@ -98,7 +98,9 @@ def decide(setup: Setup, state: State, seen: Readings, now: Now) -> tuple[Decisi
     if not counts_step:
         after = _keep_dwell(setup, state.closing, after, 0.0 if cause == "overheat" else seen.cap)
     running = float(after.modulation > 0)
-    others = wishes[1:] if cause == "actor" and (wishes[0] > 0 or not running) else ()
+    # A compressor without fan and pump gives no heat, which the guard cannot see.
+    is_actors = cause == "actor" and not (running and (is_cold or wishes[0] <= 0))
+    others = wishes[1:] if is_actors else ()
     actuators = setup.actor.actuators if setup.actor else max(len(before.applied), 1)
     commands = (after.modulation, *(others or [running] * (actuators - 1)))
 

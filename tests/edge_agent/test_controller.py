@@ -156,9 +156,11 @@ def test_after_a_jump_of_the_clock_the_band_suits_both_times(desk_with):
     assert desk.step()["lower_c"] == 20
 
 
-def test_fan_and_pump_follow_the_compressor_in_a_fallback(desk_with):
-    desk = desk_with(nan_when_warm, {"actuators": 3}, schedule=Schedule(lower_c=22, upper_c=24))
+@pytest.mark.parametrize("indoor_c", [19.0, 21.1])
+def test_fan_and_pump_follow_the_compressor_in_a_cold_room_or_a_fallback(desk_with, indoor_c):
+    schedule = Schedule(lower_c=20.4, upper_c=24)
+    desk = desk_with(nan_when_warm, {"actuators": 3}, schedule=schedule, thermostat={"margin_k": 2})
     desk.step(20.0)
     assert desk.decision.commands == pytest.approx((0.1, 0.25, 0.75))
-    desk.step(21.5)
+    desk.step(indoor_c)
     assert desk.decision.commands[1:] == (1, 1)
