@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from heatpilot.trainer.cli import log_options
+from heatpilot.trainer.cli.log_options import with_log_options
+from heatpilot.trainer.data.log_choices import LogChoices
 
 _UNLOGGED = "What a log may not show"
 
@@ -14,6 +15,7 @@ def _unlogged(sentence: str, metavar: str | None = None, **limits: Any) -> Any:
     return Option(metavar=metavar, help=sentence, rich_help_panel=_UNLOGGED, **limits)
 
 
+@with_log_options
 def fit(
     log: Annotated[
         Path,
@@ -32,18 +34,8 @@ def fit(
         Literal["radiators", "floor", "air"] | None,
         _unlogged("Sets the usual efficiency loss of a burst of heat.", case_sensitive=False),
     ] = None,
-    indoor: log_options.Indoor = None,
-    outdoor: log_options.Outdoor = None,
-    solar: log_options.Solar = None,
-    heat: log_options.Heat = None,
-    electric: log_options.Electric = None,
-    mode: log_options.Mode = None,
-    time: log_options.Time = None,
-    heat_unit: log_options.HeatUnit = None,
-    temperature_unit: log_options.TemperatureUnit = None,
-    timezone: log_options.Timezone = None,
-    date_order: log_options.DateOrder = None,
-    weather: log_options.Weather = None,
+    *,
+    choices: LogChoices,
 ) -> None:
     """Find your house's model in two weeks or more of its history.
 
@@ -51,7 +43,7 @@ def fit(
     """
     from heatpilot.shared.validation import UserError
     from heatpilot.trainer.cli.console import note, show
-    from heatpilot.trainer.data.log_file import LogChoices, read_log
+    from heatpilot.trainer.data.log_file import read_log
     from heatpilot.trainer.identify import files
     from heatpilot.trainer.identify.fit import fit_log
     from heatpilot.trainer.identify.house_text import house_toml, summary
@@ -81,25 +73,11 @@ def fit(
     }
     pump |= {name: value for name, value in stated.items() if value is not None}
 
-    choices = LogChoices(
-        indoor=indoor,
-        outdoor=outdoor,
-        solar=solar,
-        heat=heat,
-        electric=electric,
-        mode=mode,
-        time=time,
-        heat_unit=heat_unit,
-        temperature_unit=temperature_unit,
-        timezone=timezone,
-        date_order=date_order,
-        weather=weather,
-    )
     house_log = read_log(log, choices)
     note("\n".join(house_log.understood))
     fitted = fit_log(house_log, pump)
 
-    household = household.on_clock_of_log(timezone)
+    household = household.on_clock_of_log(choices.timezone)
     text = house_toml(fitted, household)
     files.read_back(text, f"{log}: the fitted house is not plausible, so no model was written")
     files.write_texts({report: render_fit_report(fitted, household), out: text})

@@ -111,8 +111,8 @@ def print_table(comparison: Comparison) -> None:
             answer.comfort_sentence(season),
             *answer.reservations(season, house),
         )
-        money = ", in the prices' currency with your fees and VAT" * answer.has_money(house)
-        show(f"\nOver a heating season, with those imperfect inputs{money}:")
+        money = " in the prices' currency," * answer.has_money(house)
+        show(f"\nA heating season,{money} with those inputs and counting heat left in the walls:")
         show("".join(f"  {sentence}\n" for sentence in sentences))
 
 

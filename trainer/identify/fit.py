@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from heatpilot.shared.steps import STEP_S
 from heatpilot.trainer.data.house_log import HouseLog
 from heatpilot.trainer.identify import refusals
 from heatpilot.trainer.identify.accuracy import persistence, rmse_k
@@ -15,6 +16,7 @@ from heatpilot.trainer.identify.estimate import Estimate, Forecasts, estimate
 from heatpilot.trainer.identify.figures import Figures, as_uncertainty, doubts_percent
 from heatpilot.trainer.identify.history import History
 from heatpilot.trainer.identify.layouts import LAYOUTS, Layout
+from heatpilot.trainer.identify.mending import with_heat_on_time, without_patchy_sun
 from heatpilot.trainer.identify.predictor import Prediction
 from heatpilot.trainer.identify.pump import FittedPump, fit_pump
 from heatpilot.trainer.plants.house import HEAT
@@ -27,7 +29,11 @@ Forecast = Literal["fitted model", "one-state model", "persistence"]
 # changes what the model says of weather that the log did not have.
 _PRICE_OF_A_NODE, _PRICE_OF_GROUND = 1.005, 1.05
 
-_NO_SUN = "The log has no sun, so the house gets none: its mean is in the internal gains."
+_NO_SUN = (
+    "The log has no sun, or too little of it, so the house gets none: its mean is in the internal "
+    "gains. --weather can supply it."
+)
+_LATE = "The room warms before the heat is logged, so the heat was taken as {} minutes earlier."
 _REPEATING = (
     "A day ahead, yesterday's reading is nearer than the model. That is usual where a thermostat "
     "repeats each day, and makes up for heat that nobody logged."
@@ -40,6 +46,7 @@ class Fit:
     history: History
     days: Days
     pump: FittedPump
+    heat_late_steps: int  # in the log; `history` has it on time
     choices_k: dict[Layout, float]  # each layout's typical error on the choosing days
     layout: Layout
     # These two come from the chosen layout before it had seen the held-out days.
@@ -55,17 +62,24 @@ class Fit:
         errors_k = self.held_out_rmse_k
         is_repeating = errors_k["persistence"][24] < errors_k["fitted model"][24]
         has_no_sun = self.log.solar_w_m2 is None
-        return self.pump.caveats + (_NO_SUN,) * has_no_sun + (_REPEATING,) * is_repeating
+        return (
+            self.pump.caveats
+            + (_NO_SUN,) * has_no_sun
+            + (_LATE.format(self.heat_late_steps * STEP_S // 60),) * bool(self.heat_late_steps)
+            + (_REPEATING,) * is_repeating
+        )
 
 
 def fit_log(log: HouseLog, given_pump: Mapping[str, Any] | None = None) -> Fit:
     """`given_pump` holds settings of [heat_pump]. A log that cannot tell raises a UserError."""
     refusals.require_recordings(log)
+    log = without_patchy_sun(log)
     pump = fit_pump(log, given_pump or {})
     history = History.of(log, pump.heat_kw)
     refusals.require_days(log, len(usable_days(history)))
     days = split_days(history)
     refusals.require_variation(log, history, days)
+    late_steps, history = with_heat_on_time(log, pump.heat_kw, days)
 
     candidates = _estimate_each_layout(Forecasts(history, days.fitting))
     choosing = Forecasts(history, days.choosing)
@@ -101,6 +115,7 @@ def fit_log(log: HouseLog, given_pump: Mapping[str, Any] | None = None) -> Fit:
         history,
         days,
         pump,
+        late_steps,
         choices_k,
         final.layout,
         prediction,

@@ -35,9 +35,8 @@ def refusal(log: HouseLog, reason: str, cure: str) -> UserError:
 
 def require_recordings(log: HouseLog) -> None:
     series = {"room temperature": log.indoor_c, "outdoor temperature": log.outdoor_c}
-    for name, values in (series | {"heat": log.heat, "sun": log.solar_w_m2}).items():
-        if values is not None:
-            _require_length(log, np.isfinite(values).sum() / STEPS_PER_DAY, f"of {name}")
+    for name, values in (series | {"heat": log.heat}).items():
+        _require_length(log, np.isfinite(values).sum() / STEPS_PER_DAY, f"of {name}")
     hours = np.sum((log.heat > 0) & ~log.is_diverted & np.isfinite(log.outdoor_c)) / STEPS_PER_HOUR
     if hours < _LEAST_HEATING_H:
         reason = f"there is only {hours:g} h of heating" if hours else "there is no heating"

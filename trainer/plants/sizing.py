@@ -25,4 +25,5 @@ def require_enough_heat(house: House, split: Split, source: object) -> None:
             f"on {(needed > 1).mean():.0%} of the days. At {days_c[needed.argmax()]:.0f} degC "
             f"outdoors it would need {needed.max():.2g} times its capacity; check the capacity, "
             "the heat loss and their units"
+            + ("" if split.weather_source else ", or give your own climate with --weather")
         )
