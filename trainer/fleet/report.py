@@ -133,7 +133,7 @@ def _histogram(panels: Sequence[Axes], values: Sequence[float], label: str) -> N
     (panel,) = panels
     panel.set_title("Homes")
     span = min(0, *values), max(1, *values)
-    panel.hist(values, _BINS, span, color=charts.BLUE, rwidth=0.9, zorder=2)
+    panel.hist(values, _BINS, range=span, color=charts.BLUE, rwidth=0.9, zorder=2)
     panel.locator_params(axis="y", integer=True)
     panel.set_xlabel(label)
 

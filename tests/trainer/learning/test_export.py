@@ -53,12 +53,21 @@ def test_the_file_runs_a_house_as_training_does():
 
 
 def test_a_file_that_differs_from_torch_is_not_written(monkeypatch):
-    actor, trace = ACTORS["for one house"](), torch.onnx.export
+    actor, with_info = ACTORS["for one house"](), export.with_info
 
-    def trace_then_drift(*args, **kwargs):
-        trace(*args, **kwargs)
+    def write_then_drift(*args):
         actor.output.bias += 1
+        return with_info(*args)
 
-    monkeypatch.setattr(torch.onnx, "export", trace_then_drift)
+    monkeypatch.setattr(export, "with_info", write_then_drift)
     with pytest.raises(AssertionError):
         export.export_actor(actor, ActorInfo())
+
+
+def test_actors_of_one_shape_share_a_trace_but_not_their_weights(monkeypatch):
+    first, second = ACTORS["for one house"](), ACTORS["for one house"]()
+    export.export_actor(first, ActorInfo())
+    monkeypatch.delattr(torch.onnx, "export")
+    weights = export.weights_in(export.export_actor(second, ActorInfo()))
+    assert torch.equal(weights["output.weight"], second.output.weight)
+    assert not torch.equal(weights["output.weight"], first.output.weight)
