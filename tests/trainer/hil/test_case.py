@@ -33,7 +33,7 @@ def test_the_agent_drives_all_three_actuators_as_evaluate_does(tmp_path, capsys)
     path = write_actor(tmp_path / "actor.onnx", bang_bang, actuators=3)
     with Server() as server:
         steps = steps_played(
-            tmp_path, "days = 1.5\nmax_under_band_k = 4", actor=path, boptest=server.url
+            tmp_path, "days = 1.5\nmax_under_band_k = 5", actor=path, boptest=server.url
         )
         sent = pd.DataFrame(server.simulator.samples[1:])
     assert not server.tests
