@@ -10,10 +10,11 @@ from queue import SimpleQueue
 from typing import NamedTuple
 
 from heatpilot.edge_agent.clock import Now
+from heatpilot.edge_agent.downloader import download_apart
 from heatpilot.edge_agent.forecasts import read_prices, read_weather
 from heatpilot.edge_agent.payloads import MAX_PAYLOAD_BYTES, BadPayload, Message
 from heatpilot.edge_agent.settings import Settings
-from heatpilot.shared import download as web
+from heatpilot.shared.download import DownloadError, rounded_deg
 from heatpilot.shared.files import write_atomically
 
 REFRESH_S, RETRY_S, TIMEOUT_S = 3600.0, 600.0, 20.0
@@ -41,7 +42,7 @@ def sources(settings: Settings) -> list[Source]:
     def weather_query() -> dict[str, str]:
         assert weather.latitude is not None
         assert weather.longitude is not None
-        latitude, longitude = map(web.rounded_deg, (weather.latitude, weather.longitude))
+        latitude, longitude = map(rounded_deg, (weather.latitude, weather.longitude))
         place = {"latitude": latitude, "longitude": longitude}
         hourly = f"{weather.value},{weather.solar}"
         return place | {"hourly": hourly, "timezone": "UTC", "forecast_days": "4"}
@@ -67,14 +68,14 @@ def sources(settings: Settings) -> list[Source]:
 
 def download(source: Source) -> bytes:
     """A reply that parses. Raises OSError or BadPayload."""
-    content = web.download(source.url, source.query(), MAX_PAYLOAD_BYTES, TIMEOUT_S)
+    content = download_apart(source.url, source.query(), MAX_PAYLOAD_BYTES, TIMEOUT_S)
     source.parse(Message(source.name, content), Now(time.time(), 0.0))
     return content
 
 
 def failure(source: Source, error: Exception) -> str:
     # Other errors may quote the query, which says where the house is.
-    is_ours = isinstance(error, web.DownloadError | BadPayload)
+    is_ours = isinstance(error, DownloadError | BadPayload)
     return f"cannot fetch {source.name}: {error if is_ours else type(error).__name__}"
 
 

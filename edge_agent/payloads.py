@@ -59,7 +59,12 @@ def number_of(value: Any) -> float:
         number = float(value)
     except (TypeError, ValueError, OverflowError):
         number = math.nan
-    if isinstance(value, bool) or not math.isfinite(number):
+    # Python reads 2_1 as 21, which no device means.
+    if (
+        isinstance(value, bool)
+        or (isinstance(value, str) and "_" in value)
+        or not math.isfinite(number)
+    ):
         raise BadPayload(f"{quoted(value)} is not a number")
     return number
 
