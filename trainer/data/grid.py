@@ -94,7 +94,7 @@ class Grid:
                 f"{self._table.path}, {second}: the same time as {first}, with another value; "
                 "remove one, or add offsets from UTC if the clocks went back"
             )
-        return values[self._order]
+        return np.asarray(values[self._order])
 
 
 def _lengths_s(table: Table, intervals_s: Floats) -> Floats:

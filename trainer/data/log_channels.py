@@ -1,19 +1,19 @@
 """A log's columns, or Home Assistant's entities, each as values over time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from heatpilot.shared.arrays import Floats
+from heatpilot.shared.arrays import Bools, Floats
 from heatpilot.shared.steps import STEP_S
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.log_choices import LogChoices
 from heatpilot.trainer.data.log_times import LogTimes, read_log_times
 from heatpilot.trainer.data.spans import LONGEST_ROW_S, Spans, sampled
-from heatpilot.trainer.data.table import MISSING, Table, words_of
+from heatpilot.trainer.data.table import MISSING, Table, factorize, words_of
 from heatpilot.trainer.data.timestamps import time_columns
 
 MAX_ENTITIES = 2000
@@ -22,6 +22,7 @@ _HOUR_S = 3600
 _LEAST_STATISTICS_ROWS = 12
 _MOST_CONFLICTING_SHARE = 0.2
 _SAMPLE_ROWS = 200
+_LONGEST_SILENCE_H = 6
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,13 @@ class Channels:
     found: list[Channel]
     times: LogTimes
     understood: list[str]
+    silences_s: Sequence[tuple[float, float]] = ()  # in which nothing was recorded
+
+    def is_silent(self, edges_s: Floats) -> Bools:
+        is_silent = np.zeros(len(edges_s) - 1, dtype=bool)
+        for start_s, end_s in self.silences_s:
+            is_silent[slice(*np.searchsorted(edges_s, (start_s + 1, end_s)))] = True
+        return is_silent
 
 
 def read_channels(table: Table, choices: LogChoices) -> Channels:
@@ -133,11 +141,11 @@ def _columns(table: Table, choices: LogChoices) -> Channels:
 
 
 def _entities(table: Table, choices: LogChoices, entity: int, state: int) -> Channels:
-    series, entities = table.distinct(entity)
-    merged, entities = pd.factorize(np.array(entities, dtype=object))
+    codes, spellings = table.distinct(entity)
+    merged, entities = factorize(spellings, len(spellings))
     if len(entities) > MAX_ENTITIES:
         raise UserError(f"{table.path}: more than {MAX_ENTITIES:,} entities; export fewer")
-    series = merged[series]
+    series = merged[codes].astype(np.intp)
     times = read_log_times(table, choices, series)
     order = np.lexsort((times.epoch_s, series))
     rows_of = np.split(order, np.flatnonzero(np.diff(series[order])) + 1)
@@ -149,6 +157,7 @@ def _entities(table: Table, choices: LogChoices, entity: int, state: int) -> Cha
 
     found = []
     for name, rows in zip(entities, rows_of, strict=True):
+        rows = rows[~_is_repeated_statistic(times.epoch_s[rows])]
         times_s = times.epoch_s[rows]
         hourly = _statistics_rows(times_s, is_all_hourly)
         # A thermostat's state is its setting. What it measures and does is in its attributes.
@@ -163,7 +172,20 @@ def _entities(table: Table, choices: LogChoices, entity: int, state: int) -> Cha
     ]
     if hours := max((channel.statistics_rows for channel in found), default=0):
         understood.append(f"Its first {hours / 24:.1f} days are hourly statistics.")
-    return Channels([channel for channel in found if not channel.is_empty], times, understood)
+    # Home Assistant marks no outage of its own, and values must not be held through one.
+    all_s = np.unique(times.epoch_s)
+    before = np.flatnonzero(np.diff(all_s) > _LONGEST_SILENCE_H * _HOUR_S)
+    if silences_s := list(zip(all_s[before], all_s[before + 1], strict=True)):
+        understood.append(f"Where nothing changes for over {_LONGEST_SILENCE_H} h, it has a gap.")
+    found = [channel for channel in found if not channel.is_empty]
+    return Channels(found, times, understood, silences_s)
+
+
+def _is_repeated_statistic(times_s: Floats) -> Bools:
+    """Exports that were joined may overlap. Of rows at the same time, the last counts."""
+    is_leading = np.logical_and.accumulate(times_s % _HOUR_S == 0)
+    is_before_last = times_s < times_s[is_leading].max(initial=-np.inf)
+    return np.asarray(is_before_last & (np.diff(times_s, append=np.inf) == 0))
 
 
 def _statistics_rows(times_s: Floats, is_all_hourly: bool) -> int:

@@ -111,6 +111,10 @@ def _from_channels(path: Path, channels: Channels, choices: LogChoices) -> House
     for channel, marks in diversions:
         is_diverted |= marks
         say("Defrost or hot water", [channel], f"in {marks.sum():,} steps")
+    is_silent = channels.is_silent(edges_s)
+    for series in indoor_c, outdoor_c, heat.by_step, solar_w_m2, electric_kw:
+        if series is not None:
+            series[is_silent] = np.nan
     return HouseLog(
         name=path.stem,
         start=start,
@@ -149,7 +153,7 @@ def _other_plants(
     """Blanks `heat` where backup heat or cooling ran, and gives their names."""
     names = []
     for channel in filter(log_names.is_other_plant, channels):
-        ran = channel.spans(channel.numbers).mean(edges_s) > 0
+        ran = channel.spans(np.sign(channel.numbers)).mean(edges_s) > 0
         if ran.any() and all(channel is not heater for heater in heaters):
             heat[ran] = np.nan
             names.append(channel.name)
@@ -205,7 +209,7 @@ def _coverage(path: Path, log: HouseLog) -> list[str]:
         if np.isnan(values).all():
             cure = "give --weather" if values is log.outdoor_c else "record it for some weeks"
             raise UserError(f"{path}: no quarter-hour has a known {what}; {cure}")
-    is_gap = np.isnan(list(needed.values())).any(axis=0)
+    is_gap = np.isnan(log.indoor_c + log.outdoor_c + log.heat)
     gaps = int(np.count_nonzero(np.diff(is_gap.astype(int), prepend=0) == 1))
     lost = f"{gaps:,} gap{'s' * (gaps > 1)} of {is_gap.sum() * STEP_H:g} h in all"
     days = f"{len(is_gap) / STEPS_PER_DAY:.1f} days from {log.start:%Y-%m-%d %H:%M} UTC"

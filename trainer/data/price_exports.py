@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from heatpilot.shared.validation import UserError
+from heatpilot.trainer.data.log_choices import DateOrder
 from heatpilot.trainer.data.table import Table, listed, words_of
 from heatpilot.trainer.data.timestamps import KnownClock
 
@@ -32,21 +33,22 @@ _CODE_OF = {name: code for code, names in _SMARD_ZONES.items() for name in names
 _SMARD_PRICE = re.compile(r"\[€/mwh\] \w* ?(auflösungen|originalauflösungen|resolutions)")
 _NORD_POOL_PRICE = re.compile(r"(.+ price \([a-z]{3})\)", re.IGNORECASE)
 _UNIT = re.compile(r"\s*(price\s*)?[(\[][^(\[]*[km]wh.*", re.IGNORECASE)
-_DAY_FIRST = re.compile(r"[0-9]{2}\.[0-9]{2}\.[0-9]{4}|[0-9]{2}/[0-9]{2}/[0-9]{4} .* - ")
+_DAY_FIRST = re.compile(r"[0-9]{2}\.[0-9]{2}\.[0-9]{4}|[0-9]{2}/[0-9]{2}/[0-9]{4} .* [-\u2013] ")
 _CENTRAL_EUROPE = "Europe/Berlin"
 
 
 def recognise(table: Table) -> tuple[Table, KnownClock]:
     """The table with its service's name and its units, and what is known of that one's clock."""
-    names = [name.lower() for name in table.header]
-    order = "dmy" if len(table) and _DAY_FIRST.match(table.columns[0][0]) else None
+    names = [" ".join(name.lower().split()) for name in table.header]
+    is_day_first = any(_DAY_FIRST.match(cell) for cells in table.columns for cell in cells[:1])
+    order: DateOrder | None = "dmy" if is_day_first else None
     is_smards = any(_SMARD_PRICE.search(n) or n.startswith(_SMARD_ZONES["DE-LU"]) for n in names)
-    if is_smards and names[0] in ("datum von", "datum", "start date", "date"):
+    if is_smards and {"datum von", "datum", "start date", "date"} & set(names):
         return replace(table, service="SMARD"), KnownClock(_CENTRAL_EUROPE, order)
-    if names[0].startswith("mtu ("):
-        zone = _CENTRAL_EUROPE if "cest" in names[0] else None
+    if period := next((name for name in names if name.startswith("mtu (")), None):
+        zone = _CENTRAL_EUROPE if "cest" in period else None
         return replace(_main_auction(table), service="ENTSO-E"), KnownClock(zone, order)
-    if names[0] == "delivery start (cet)" and any(map(_NORD_POOL_PRICE.fullmatch, names)):
+    if "delivery start (cet)" in names and any(map(_NORD_POOL_PRICE.fullmatch, names)):
         header = [_NORD_POOL_PRICE.sub(r"\1/MWh)", name) for name in table.header]
         named = replace(table, header=header, service="Nord Pool")
         return named, KnownClock(_CENTRAL_EUROPE, order)

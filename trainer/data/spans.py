@@ -65,7 +65,7 @@ class Spans:
         before = np.append(0, np.cumsum(values * lengths_s))
         span = np.maximum(np.searchsorted(self.starts_s, edges_s, side="right") - 1, 0)
         into_s = np.clip(edges_s - self.starts_s[span], 0, lengths_s[span])
-        return np.diff(before[span] + values[span] * into_s)
+        return np.asarray(np.diff(before[span] + values[span] * into_s))
 
 
 def sampled(times_s: Floats, values: Floats) -> Spans:

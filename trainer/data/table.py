@@ -2,14 +2,14 @@
 
 import csv
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice, product, zip_longest
+from itertools import chain, count, islice, product, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from heatpilot.shared.arrays import Bools, Floats
@@ -27,7 +27,8 @@ _SEPARATORS = ";\t|,"
 _MAX_TITLE_LINES = 1000
 _MAX_TITLE_ROWS = 60  # of those lines, the ones that are neither empty nor comments
 _MAX_FOOTER_ROWS = 30
-_CELLS_AT_ONCE = 100_000
+_LARGEST_NUMBER = 1e100  # so that no sum overflows
+_ROWS_AT_ONCE = 300  # few enough to be gone before the garbage collector looks at them
 _TEXT = np.dtypes.StringDType()
 _LIKE_A_DATE = re.compile(r"[0-9]{1,4}([-./])\w{1,3}\1[0-9]{2,4}\b|[0-9]{4}-[0-9]{2}-[0-9]{2}T")
 _LIKE_A_TIME = re.compile(r"([^\W\d]+\W+){0,2}[0-9]")
@@ -106,9 +107,9 @@ class Table:
         self.refuse(is_long, column, "which is too long for a value; check the row's quotes")
         return self.columns[column]
 
-    def distinct(self, column: int) -> tuple[NDArray[np.intp], list[str]]:
+    def distinct(self, column: int) -> tuple[NDArray[np.int32], list[str]]:
         """Each row's place among the column's different texts, and those in lower case."""
-        codes, texts = pd.factorize(self.texts(column).astype(object))
+        codes, texts = factorize(self.texts(column), len(self))
         return codes, [text.lower() for text in texts]
 
     def is_missing(self, column: int) -> Bools:
@@ -125,7 +126,7 @@ class Table:
         by_comma = by_point if is_plain else _read_numbers(texts, ",", ".")
         point_misses, comma_misses = (np.isnan(one)[codes].sum() for one in (by_point, by_comma))
         numbers = by_comma if comma_misses < point_misses else by_point
-        is_bad = is_due & ~np.isfinite(numbers)
+        is_bad = is_due & ~(abs(numbers) < _LARGEST_NUMBER)
         self.refuse(is_bad[codes], column, "which is not a number; fill in the value")
         if comma_misses == point_misses:
             problem = "whose mark may set off decimals or thousands; save it with four decimals"
@@ -135,6 +136,12 @@ class Table:
     def known_numbers(self, column: int) -> Floats:
         """NaN where a value is missing, provided that not all are."""
         return self.numbers(column, may_be_missing=not self.is_missing(column).all())
+
+
+def factorize(texts: Iterable[str], rows: int) -> tuple[NDArray[np.int32], list[str]]:
+    """Each text's place among the different ones. Unlike pandas, it never holds them all."""
+    places = defaultdict[str, int](count().__next__)
+    return np.fromiter(map(places.__getitem__, texts), np.int32, rows), list(places)
 
 
 def _read_numbers(texts: list[str], decimal: str, thousands: str) -> Floats:
@@ -192,9 +199,10 @@ def table_of(path: Path, header: list[str], rows: Iterator[Row], limits: SizeLim
     """Short rows are padded with empty cells, and long ones cut."""
     lines = [np.array([], dtype=int)]
     parts = [[np.array([], dtype=_TEXT)] for _ in header]
-    while batch := list(islice(rows, _CELLS_AT_ONCE // len(header))):
+    cell_count = 0
+    while batch := list(islice(rows, _ROWS_AT_ONCE)):
         lines.append(np.array([line for line, _ in batch]))
-        if sum(map(len, lines)) * len(header) > limits.cells:
+        if (cell_count := cell_count + len(batch) * len(header)) > limits.cells:
             raise UserError(f"{path}: more than {limits.cells:,} cells; keep fewer rows or columns")
         by_column = zip_longest(header, *(row for _, row in batch), fillvalue="")
         for part, (_, *cells) in zip(parts, by_column, strict=False):
@@ -219,6 +227,8 @@ def read_table(path: Path, lines: Iterator[str], limits: SizeLimits) -> Table:
                 within = _within_header(path, rows[place : place + height], header, column, below)
                 table = _without_footer(table_of(path, header, within, limits), column)
                 return replace(table, separator=separator, titles=rows[:place])
+    if len(rows) < 2:
+        raise UserError(f"{path}: has no rows of values; export or download it again")
     raise UserError(
         f"{path}: found no header directly above rows of times and values; "
         "begin with one line of names and units, like time_utc,price_eur_mwh or time_utc,outdoor_c"
@@ -236,7 +246,10 @@ def is_like_a_time(text: str) -> bool:
 
 def _with_units(names: list[str], below: list[str]) -> tuple[list[str], int]:
     """The header and how many rows it takes. Energy-Charts puts the units in a second one."""
-    if below[0] or not words_of(names[0]) & TIME_WORDS or any(map(is_like_a_time, below)):
+    is_blank_under_time = any(
+        words_of(name) & TIME_WORDS and not cell for name, cell in zip(names, below, strict=False)
+    )
+    if not is_blank_under_time or sum(map(bool, names)) < 2 or any(map(is_like_a_time, below)):
         return names, 1
     return [" ".join(parts).strip() for parts in zip_longest(names, below, fillvalue="")], 2
 

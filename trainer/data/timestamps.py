@@ -27,7 +27,7 @@ from heatpilot.trainer.data.table import (
 # What follows the date. Of a span, "10:00 - 11:00", only the start counts.
 _AFTER_DATE = re.compile(
     r"(?:[T\s,]+([0-9]{1,2}:[0-9]+(?::[0-9]+)?)(?:[.,][0-9]+)?\s*([AP]M)?\s*"
-    r"\(?(Z|(?:UTC|GMT)?[+-][0-9:]+|UTC|GMT|[CEMW]ES?[TZ])?\)?(?:\s+-\s.*)?"
+    r"\(?(Z|(?:UTC|GMT)?[+-][0-9:]+|UTC|GMT|[CEMW]ES?[TZ])?\)?(?:\s+[-\u2013]\s.*)?"
     r"|\s*(Z|(?:UTC|GMT)(?:[+-][0-9:]+)?|CES?T)?)$"
 )
 _CLOCK = re.compile(r"([01]?[0-9]|2[0-4]):([0-5][0-9])(?::([0-5][0-9])(?:\.[0-9]+)?)?\s*([AP]M)?")
@@ -125,13 +125,19 @@ def time_columns(table: Table) -> list[int]:
     first_cells = [str(cells[0]) for cells in table.columns]
     named = [
         column
-        for column, words in enumerate(map(words_of, table.header))
-        if words & (TIME_WORDS | {"uhrzeit", "anfang"})
-        and not words & _NOT_A_START
-        and is_like_a_time(first_cells[column])
+        for column in _named_for_a_start(table)
+        if is_like_a_time(first_cells[column])
         and not re.fullmatch(r"[0-9]{1,4}([.,][0-9]+)?", first_cells[column])
     ]
-    return named or [column for column, text in enumerate(first_cells) if is_like_a_date(text)]
+    dated = [column for column, text in enumerate(first_cells) if is_like_a_date(text)]
+    # A column of ends must not stand in for one of starts whose first cell is spoilt.
+    starts = [column for column in dated if not words_of(table.header[column]) & _NOT_A_START]
+    return named or starts or _named_for_a_start(table)[:1] or dated
+
+
+def _named_for_a_start(table: Table) -> list[int]:
+    words, starts = map(words_of, table.header), TIME_WORDS | {"uhrzeit", "anfang"}
+    return [at for at, named in enumerate(words) if named & starts and not named & _NOT_A_START]
 
 
 def _stamp_texts(table: Table, chosen: int | None) -> tuple[int, str, Texts]:
@@ -163,17 +169,57 @@ def _read_epochs(table: Table, column: int) -> WallTimes:
 
 def _parts_of(texts: Texts) -> list[_Part]:
     """The dates, the times of day and the offsets."""
+    if parts := _parts_of_like_texts(texts):
+        return parts
     dates, clocks, offsets = known = [defaultdict[str, int](count().__next__) for _ in range(3)]
 
     def codes_of(text: str) -> tuple[int, int, int]:
-        text = text.upper()
-        rest = _AFTER_DATE.search(text, min(len(text), 6))
-        assert rest
-        clock, half, offset, lone_offset = rest.groups("")
-        return dates[text[: rest.start()]], clocks[clock + half], offsets[offset + lone_offset]
+        date, clock, offset = _split(text)
+        return dates[date], clocks[clock], offsets[offset]
 
     codes = np.fromiter(map(codes_of, texts), dtype=(np.int32, 3), count=len(texts))
     return [_Part(column, list(part)) for column, part in zip(codes.T, known, strict=True)]
+
+
+def _parts_of_like_texts(texts: Texts) -> list[_Part] | None:
+    """Ten times quicker, for texts that differ only in their digits and so split alike."""
+    first = str(texts[0])
+    rest = _after_date(first)
+    if len(rest[1] or "") > 8 or rest.start() > 18 or len(rest[3] or rest[4] or "") > 18:
+        return None  # more digits than a key holds
+    try:
+        # One more place than the first text needs shows whether another is longer.
+        letters = texts.astype(f"S{len(first) + 1}").view(np.uint8).reshape(len(texts), -1)
+    except UnicodeEncodeError:
+        return None
+    is_digit = letters[0] - ord("0") < 10
+    shape = np.where(is_digit, ord("0"), letters[0]).astype(np.uint8)
+    letters -= shape
+    if (letters.max(axis=0) > 9 * is_digit).any():
+        return None
+    parts = []
+    spans = (0, rest.start()), rest.span(1), max(rest.span(3), rest.span(4))
+    for part, (start, end) in enumerate(spans):
+        keys = np.zeros(len(texts), dtype=np.int64)
+        for place in range(start, end):
+            keys = 10 * keys + letters[:, place]
+        codes, distinct = pd.factorize(keys)
+        examples = np.empty(len(distinct), dtype=np.intp)
+        examples[codes] = np.arange(len(texts))
+        parts.append(_Part(codes.astype(np.int32), [_split(t)[part] for t in texts[examples]]))
+    return parts
+
+
+def _after_date(text: str) -> re.Match[str]:
+    rest = _AFTER_DATE.search(text.upper(), min(len(text), 6))
+    assert rest
+    return rest
+
+
+def _split(text: str) -> tuple[str, str, str]:
+    rest = _after_date(text)
+    clock, half, offset, lone_offset = rest.groups("")
+    return rest.string[: rest.start()], clock + half, offset + lone_offset
 
 
 def _clock_s(text: str) -> float:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from heatpilot.shared.steps import STEP_S
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.table import Table
 
@@ -25,17 +26,24 @@ def recognise(table: Table) -> Export:
     for names, values in pairwise(titles):
         if "utc_offset_seconds" in names:
             return _open_meteo(table, dict(zip(names, values, strict=False)))
-    names = [name.lower() for name in table.header]
-    return _pvgis(table, names) if "t2m" in names and names[0].startswith("time") else Export(table)
+    names = ["".join(name.lower().split()) for name in table.header]
+    if {"t2m", "time(utc)", "g(h)"} <= set(names):
+        return _pvgis(table.keep([names.index(name) for name in ("time(utc)", "t2m", "g(h)")]))
+    if "t2m" in names and {"g(i)", "gb(i)"} & set(names):
+        raise UserError(
+            f"{table.path}: has the sun on a panel, not on the ground; "
+            "download PVGIS's typical year (TMY), or use: heatpilot data --place LAT,LON --typical"
+        )
+    return Export(table)
 
 
 def _open_meteo(table: Table, about: dict[str, str]) -> Export:
     """All its times are at one offset, whatever zone it names."""
     stated = re.fullmatch(r"(-?[0-9]{1,5})([.,]0*)?", about.get("utc_offset_seconds", ""))
-    if not stated or abs(offset_s := int(stated[1])) > _MOST_OFFSET_S:
+    if not stated or abs(offset_s := int(stated[1])) > _MOST_OFFSET_S or offset_s % STEP_S:
         raise UserError(f"{table.path}: utc_offset_seconds is no offset; download the file again")
     hours, minutes = divmod(abs(offset_s) // 60, 60)
-    at = {re.split(r"[ (]", name.lower())[0]: column for column, name in enumerate(table.header)}
+    at = {re.split(r"[\s(]", name.lower())[0]: column for column, name in enumerate(table.header)}
     if "time" not in at or "temperature_2m" not in at:
         raise UserError(f"{table.path}: has no temperature_2m by time; download it with that")
     sun = [name for name in ("shortwave_radiation", "shortwave_radiation_instant") if name in at]
@@ -46,15 +54,7 @@ def _open_meteo(table: Table, about: dict[str, str]) -> Export:
     return Export(replace(table, header=header, service="Open-Meteo"), share)
 
 
-def _pvgis(table: Table, names: list[str]) -> Export:
-    if "g(h)" not in names:
-        if not {"g(i)", "gb(i)"} & set(names):
-            return Export(table)
-        raise UserError(
-            f"{table.path}: has the sun on a panel, not on the ground; "
-            "download PVGIS's typical year (TMY), or use: heatpilot data --place LAT,LON --typical"
-        )
-    table = table.keep([0, names.index("t2m"), names.index("g(h)")])
+def _pvgis(table: Table) -> Export:
     stamps = [_PVGIS_STAMP.sub(r"\1 \2:\3", stamp) for stamp in table.texts(0)]
     table = replace(
         table,

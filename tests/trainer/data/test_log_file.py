@@ -72,6 +72,22 @@ def test_a_meter_that_is_reset_each_day_loses_only_that_step(path):
     np.testing.assert_allclose(log.heat[is_known], KW[is_known], atol=1e-5)
 
 
+@pytest.mark.parametrize("repeated_hours", [0, 5])
+def test_older_history_is_hourly_statistics_stamped_at_their_end(path, repeated_hours):
+    hours = TRUTH[:192].resample("h", label="right").mean().round(2)
+    joined = pd.concat([hours[:20], hours[20 - repeated_hours :], TRUTH[193:]])
+    log = read_log(write_history(path, joined, only_changes=False))
+    assert "Its first 2.0 days are hourly statistics." in log.understood
+    np.testing.assert_allclose(log.heat[:192], hours[HEAT].repeat(4))
+    np.testing.assert_allclose(log.heat[193:], TRUTH[HEAT][193:])
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_number_that_would_overflow_is_refused(path):
+    with pytest.raises(UserError, match=r"line 2: indoor_temperature is '1e\+308'"):
+        read_log(write_wide(path, TRUTH.assign(**{INDOOR: 1e308})))
+
+
 def test_state_words_give_heat_and_mark_defrost(path):
     states = np.resize(["Heating", "idle", "idle", "heating", "defrost", "hot water", "off"], 288)
     log = read_log(write_history(path, AIR.assign(heat_pump_state=states)))
@@ -103,6 +119,12 @@ def test_uneven_changes_are_weighted_by_time_and_unavailable_is_a_gap(write):
     log = read_log(write(["entity_id,state,last_changed", *rows]))
     np.testing.assert_allclose(log.indoor_c, [20, 20, np.nan, 21])
     np.testing.assert_allclose(log.heat, [0.4, 0.6, 1, 1])
+
+
+def test_nothing_is_held_through_an_outage_of_home_assistant(path):
+    truth = TRUTH.copy()
+    truth.iloc[100:140] = np.nan
+    assert_is(read_log(write_history(path, truth.dropna(), only_changes=False)), truth)
 
 
 def test_gaps_repeats_disorder_and_sensor_faults(path):

@@ -1,3 +1,4 @@
+import csv
 import json
 from pathlib import Path
 
@@ -155,6 +156,15 @@ def test_each_export_gives_the_same_prices_wherever_the_house_is(write, export, 
 
 
 HOURS = hours_from("2024-01-20")
+
+
+@pytest.mark.parametrize("name", ["smard english", "entsoe", "nord pool csv"])
+def test_a_spreadsheet_may_reorder_an_export_and_change_its_case(write, name):
+    export, zone = EXPORTS[name]
+    rows = csv.reader(export(HOURS), delimiter="," if name == "entsoe" else ";")
+    path = write(["My prices", *("\t".join(row[::-1]).upper() for row in rows)])
+    per_kwh = read_prices(Path(f"{path}{zone}"), BERLIN).per_kwh
+    np.testing.assert_allclose(per_kwh[HOURS], PER_MWH / 1000, atol=1e-8)
 
 
 @pytest.mark.parametrize(

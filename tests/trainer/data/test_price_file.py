@@ -112,6 +112,8 @@ MISTAKES = {
     r"too long for a value": [HEADER, *rows(), "1" * 100 + ",1"],
     r"longer than 100,000": [HEADER, *rows(), "T" * 100_000 + ",1"],
     r"no header": rows(),
+    r"has no rows of values": [HEADER],
+    r"line 2: from_utc is 'soon'": ["from_utc,to,EUR/MWh", "soon,2024-01-12,1", *rows("%F,%F")],
     r"line 74: another table begins": [HEADER, *rows(), "time_utc,price_ct_kwh", *rows()],
 }
 

@@ -93,6 +93,7 @@ FAULTS = {
     "not PVGIS's typical year": ['{"outputs": {"hourly": []}}'],
     "no temperature_2m": [line.replace("_2m", "_120m") for line in open_meteo_csv(0)],
     "utc_offset_seconds is no offset": open_meteo_json(None, stamps(0)),
+    "is no offset": [line.replace("latitude,", "") for line in open_meteo_csv(0)],
     "line 77: another table": [*open_meteo_csv(0), "time,temperature_2m_max", "2024-03-30,9"],
     "could be UTC or local": ["time,temperature_2m (°C)", "2024-01-30T00:00,9"],
 }
