@@ -4,3 +4,4 @@ from pathlib import Path
 
 STARTER_DIR = Path(__file__).parent / "starter"
 STARTER_ACTOR = STARTER_DIR / "actor.onnx"
+BOPTEST_ACTOR = Path(__file__).parent / "boptest" / "actor.onnx"

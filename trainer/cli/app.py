@@ -2,10 +2,17 @@
 
 from typer import Typer
 
+from heatpilot.trainer.cli.continual import continual
+from heatpilot.trainer.cli.data import data
 from heatpilot.trainer.cli.demo import demo
 from heatpilot.trainer.cli.evaluate import evaluate
 from heatpilot.trainer.cli.export import export
+from heatpilot.trainer.cli.fit import fit
+from heatpilot.trainer.cli.fleet import fleet
+from heatpilot.trainer.cli.health import health
 from heatpilot.trainer.cli.hil import hil
+from heatpilot.trainer.cli.init import init
+from heatpilot.trainer.cli.rollout import rollout
 from heatpilot.trainer.cli.train import train
 from heatpilot.trainer.cli.transfer import transfer
 
@@ -15,5 +22,10 @@ app = Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in demo, train, transfer, export, evaluate, hil:
-    app.command()(command)
+for panel, commands in {
+    "One home": (demo, init, data, fit, transfer, train, export, evaluate, hil),
+    "Many homes": (fleet, rollout, health),
+    "Research": (continual,),
+}.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)

@@ -7,6 +7,7 @@ from rich.table import Table
 
 from heatpilot.shared.actor_file import ACTOR_NAME
 from heatpilot.shared.validation import UserError
+from heatpilot.trainer.cli.case_options import boundary_for, refuse_without_case
 from heatpilot.trainer.cli.console import note, show
 from heatpilot.trainer.continual.results import Stage, error_growth_percent
 from heatpilot.trainer.continual.sequence import TaskSequence
@@ -18,17 +19,20 @@ from heatpilot.trainer.plants.boptest.case import open_case
 
 
 def chosen_case(
-    boptest: str | None, boundary: Path | None, weather: Path | None, **for_houses: object
+    boptest: str | None,
+    boundary: Path | None,
+    building: Path | None,
+    weather: Path | None,
+    prices: Path | None,
+    resume: bool,
 ) -> tuple[str, Path | None] | None:
     """The target and its boundary file, or None where the options name a house."""
     if not boptest:
-        if boundary:
-            raise UserError("--boundary is the twin's weather and prices; add --boptest twin")
+        refuse_without_case(boundary=boundary)
         return None
-    for name, value in (for_houses | {"weather": boundary and weather}).items():
-        if value:
-            raise UserError(f"--{name} is for a house, and cannot go with --boptest; leave one out")
-    return boptest, boundary or weather
+    if resume:
+        raise UserError("a run on BOPTEST cannot be resumed, as its plant is gone; start it anew")
+    return boptest, boundary_for(boundary, building, weather, prices)
 
 
 def learn_case(

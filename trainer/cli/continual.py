@@ -5,10 +5,12 @@ from typing import Annotated, Literal
 
 from typer import Option
 
+from heatpilot.trainer.cli.log_options import with_log_options
 from heatpilot.trainer.cli.options import Boptest, Boundary, Config, Device, Out, Overwrite, Seed
 from heatpilot.trainer.data.log_choices import LogChoices
 
 
+@with_log_options
 def continual(
     out: Out,
     task: Annotated[
@@ -33,6 +35,8 @@ def continual(
     seed: Seed = None,
     device: Device = None,
     overwrite: Overwrite = False,
+    *,
+    choices: LogChoices,
 ) -> None:
     """Learn one plant after another from a few days of real steps, with one world model.
 
@@ -46,7 +50,6 @@ def continual(
     from heatpilot.trainer.continual.world_model import WorldModel
     from heatpilot.trainer.out_folder import REPORT_NAME
 
-    choices = LogChoices()
     model = WorldModel.load(source) if source else None
     defaults = {"preset": model.preset} if model else {}
     settings = read_plant_settings(config, defaults, preset=preset, seed=seed, device=device)

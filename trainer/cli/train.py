@@ -37,9 +37,7 @@ def train(
     from heatpilot.trainer.learning.settings import read_settings
     from heatpilot.trainer.runs import Job
 
-    if case := chosen_case(
-        boptest, boundary, weather, building=building, prices=prices, resume=resume
-    ):
+    if case := chosen_case(boptest, boundary, building, weather, prices, resume):
         learn_case(*case, out, config, seed=seed, device=device, overwrite=overwrite)
         return
     settings = read_settings(config, seed, device=device)

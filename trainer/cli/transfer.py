@@ -59,9 +59,7 @@ def transfer(
     from heatpilot.trainer.learning.transfer import Transfer
     from heatpilot.trainer.runs import Job
 
-    if case := chosen_case(
-        boptest, boundary, weather, building=building, prices=prices, resume=resume
-    ):
+    if case := chosen_case(boptest, boundary, building, weather, prices, resume):
         start = Transfer(choose_source(source), regime)
         learn_case(
             *case, out, config, seed=seed, device=device, overwrite=overwrite, transfer=start

@@ -15,15 +15,15 @@ from heatpilot.trainer.continual.history_network import Network
 from heatpilot.trainer.continual.learned_plant import homes_of, houses_of, prefers_pulses
 from heatpilot.trainer.continual.real_steps import Snapshot, explorer
 from heatpilot.trainer.continual.record import Record
-from heatpilot.trainer.continual.settings import EPISODE_DAYS, PlantSettings
+from heatpilot.trainer.continual.settings import EPISODE_DAYS, PlantSettings, for_real_home
 from heatpilot.trainer.continual.tasks import Task
 from heatpilot.trainer.data.sources import load_split
 from heatpilot.trainer.evaluation.closed_loop import commands_of
 from heatpilot.trainer.learning.export import export_actor
 from heatpilot.trainer.learning.ground import Ground
 from heatpilot.trainer.learning.levels import Levels
-from heatpilot.trainer.learning.practice import practice_conditions
-from heatpilot.trainer.learning.tapes import Tapes
+from heatpilot.trainer.learning.practice import practice_conditions, practice_tapes
+from heatpilot.trainer.learning.source import choose_source
 from heatpilot.trainer.learning.training import Training
 from heatpilot.trainer.learning.transfer import Gear, Source, Transfer
 from heatpilot.trainer.learning.validation import Validation
@@ -31,29 +31,52 @@ from heatpilot.trainer.plants.simulation import Conditions
 
 _MOST_FEE_PER_KWH = 0.3
 _LATER_PACE = 0.5
+_DAYS_FOR_HALF_SHARE = 60
 
 
 def learn_in_imagination(
     model: HistoryModel, number: int, task: Task, settings: PlantSettings, transfer: Transfer | None
 ) -> Iterator[Snapshot]:
     """`number` is the task's id in the model. One that it has met before needs no exploring."""
-    dreamer = _Dreamer(task, settings, transfer)
     if isinstance(task.source, Record):
         model.fit(number, [task.source], 2 * settings.model_updates, settings.beta)
+        # No later real step will mend this actor, so it starts from one that knows many homes.
+        start = transfer or Transfer(choose_source(None), "full")
+        dreamer = _Dreamer(task, for_real_home(settings), start)
         yield Snapshot(task.source.steps, dreamer.train(model.ensemble(number), []))
         return
 
+    dreamer = _Dreamer(task, settings, transfer)
     steps = task.source.real_steps()
     driver = explorer(np.random.default_rng(settings.seed), task.actuators)
-    days = [EPISODE_DAYS * (done + 1) for done in range(settings.real_episodes)]
-    is_known = number < len(model.hypernetwork.anchors)
-    for day in [0, *days] if is_known else sorted({*settings.early_days, *days}):
+    days = sorted(set(settings.training_days))
+    if number < len(model.hypernetwork.anchors):
+        days = [0, *(day for day in days if day >= EPISODE_DAYS)]
+    for day in days:
         if day:
             steps.run_until(day * STEPS_PER_DAY, driver)
             model.fit(number, steps.records(), settings.model_updates, settings.beta)
         learner = dreamer.train(model.ensemble(number), steps.records())
         yield Snapshot(steps.count, learner)
         driver = commands_of(ActorFile(export_actor(learner.actor, task.info), task.name))
+
+
+def _mix_in(
+    rng: np.random.Generator, records: Sequence[Record], conditions: Conditions, most_share: float
+) -> None:
+    """Puts in the plant's own weather and prices: rarely while they could be learned by heart."""
+    rows, steps = conditions.price.shape
+    cuts = [
+        record.cut(first, first + steps)
+        for record in records
+        for first in range(0, record.steps - steps + 1, STEPS_PER_DAY)
+    ]
+    days = sum(record.steps for record in records) / STEPS_PER_DAY
+    share = most_share * days / (days + _DAYS_FOR_HALF_SHARE) if cuts else 0
+    for row in np.flatnonzero(rng.random(rows) < share):
+        cut = cuts[rng.integers(len(cuts))]
+        for name in "outdoor_c", "solar_w_m2", "price":
+            getattr(conditions, name)[row] = getattr(cut, name).numpy()
 
 
 def _geared(transfer: Transfer, gear: Gear) -> Transfer:
@@ -66,33 +89,30 @@ def _geared(transfer: Transfer, gear: Gear) -> Transfer:
 
 
 class _Dreamer:
-    """Its weather and prices are generated, as a few real days would be learned by heart."""
-
     def __init__(self, task: Task, settings: PlantSettings, transfer: Transfer | None) -> None:
         self._task, self._settings, self._transfer = task, settings, transfer
         self._first_learning_rate = settings.learning_rate
         if transfer and transfer.regime != "independent":
             self._slow_down(settings.updates)
         self._split = load_split(None, None, None)
-        self._practice: dict[float, tuple[Conditions, Tapes]] = {}
 
     def train(self, members: Network, records: Sequence[Record]) -> Source:
         """Each call goes on from the last one's actor."""
         settings, info, fee = self._settings, self._task.info, self._fee_per_kwh(records)
         owners = {"schedule": info.schedule, "tariff": Tariff(fee_per_kwh=fee)}
         house = houses_of(members, info.limits)[0].model_copy(update=owners)
-        if fee not in self._practice:
-            rng, rows = np.random.default_rng(settings.seed), settings.practice_weeks
-            conditions = practice_conditions(rng, rows, house, self._split, settings.own_share)
-            self._practice = {fee: (conditions, Tapes.of(conditions, rows * 2 // 3, rng))}
+        rng, rows = np.random.default_rng(settings.seed), settings.practice_weeks
+        conditions = practice_conditions(rng, rows, house, self._split, settings.own_share)
+        _mix_in(rng, records, conditions, settings.own_share)
 
-        is_pulsed = prefers_pulses(members)
+        # A log does not say how often its pump may start.
+        is_pulsed = not isinstance(self._task.source, Record) and prefers_pulses(members)
         homes = homes_of(members, info.limits, is_pulsed)
         weeks = Conditions.of(house, self._split.validation)
         mpc = run_mpc(house, weeks, 2 * QUICK_REPLAN_STEPS)
         validation = Validation(homes.select(torch.arange(len(weeks.price))), weeks, mpc)
         gear = Gear(self._task.actuators, Levels.pulses() if is_pulsed else None)
-        ground = Ground(homes, *self._practice[fee], validation)
+        ground = Ground(homes, conditions, practice_tapes(conditions, rng), validation)
         training = Training(
             ground, settings, self._transfer and _geared(self._transfer, gear), gear
         )

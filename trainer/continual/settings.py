@@ -16,13 +16,12 @@ EPISODE_STEPS = EPISODE_DAYS * STEPS_PER_DAY
 
 class PlantSettings(Settings):
     preset: Preset = "default"
-    real_episodes: int = Field(2, ge=1, le=1000)
     model_free_episodes: int = Field(10, ge=0, le=1000)  # of the learner that is shown beside it
     beta: float = Field(1000.0, ge=0, le=1e9)
 
-    # The default preset fits and trains after each episode, and on these days of the first.
-    early_days: tuple[Annotated[int, Field(ge=2, lt=EPISODE_DAYS)], ...] = Field(
-        (2, 7), max_length=EPISODE_DAYS
+    # The default preset fits and trains after so many days of real steps.
+    training_days: tuple[Annotated[int, Field(ge=2, le=10_000)], ...] = Field(
+        (2, 7, 14, 28), min_length=1, max_length=1000
     )
     model_updates: int = Field(250, ge=1, le=1_000_000)
     later_updates: int = Field(60, ge=1, le=10_000_000)
@@ -32,14 +31,18 @@ class PlantSettings(Settings):
     # The world model tells the season from the length of the day.
     steps: int = Field(96, ge=STEPS_PER_DAY, le=192)
     practice_weeks: int = Field(128, ge=8, le=4096)
-    own_share: float = Field(0.8, ge=0, le=1)
+    own_share: float = Field(0.9, ge=0, le=1)
+    exact_share: float = Field(0.8, ge=0, le=1)
+    last_comfort_price: float = Field(8.0, gt=0, le=1000)
+    comfort_softness: float = Field(0.08, gt=0, le=10)
     roughness_price: float = Field(0.0, ge=0, le=10)
     generated_homes: int = Field(0, ge=0, le=0)
 
     # Learning from single steps: model-free, or with the paper's world model.
+    real_episodes: int = Field(10, ge=1, le=1000)
     action_levels: int = Field(11, ge=2, le=1001)
     batch: int = Field(256, ge=8, le=65_536)
-    money_weight: float = Field(0.05, ge=0, le=100)
+    money_weight: float = Field(0.2, ge=0, le=100)
     hypernetwork_width: int = Field(1024, ge=8, le=4096)
 
 
@@ -48,7 +51,6 @@ _FROM_STEPS: dict[str, Any] = {
     "learning_rate": 1e-3,
     "critic_learning_rate": 3e-3,
     "target_entropy": -1.0,
-    "real_episodes": 10,
 }
 _PAPER: dict[str, Any] = {
     "beta": 0.1,
@@ -77,6 +79,20 @@ def read_plant_settings(
     chosen = {name: value for name, value in options.items() if value is not None}
     given = defaults | (read_toml(config) if config else {}) | chosen
     return plant_settings(given, config or "the options")
+
+
+def for_real_home(settings: PlantSettings) -> PlantSettings:
+    """Its sensor and forecasts are worse than a simulator's, so the margins are `train`'s."""
+    margins = {
+        "exact_share",
+        "own_share",
+        "comfort_softness",
+        "last_comfort_price",
+        "roughness_price",
+    }
+    return settings.model_copy(
+        update=Settings().model_dump(include=margins - settings.model_fields_set)
+    )
 
 
 def model_free_rival(settings: PlantSettings) -> PlantSettings:
