@@ -20,6 +20,7 @@ from heatpilot.trainer.plants.plant import Plant
 
 PROBE_STRIDE = 8
 _MAX_GRADIENT = 30.0
+_MOST_COMPILED_VARIANTS = 64
 
 
 class Rollout(NamedTuple):
@@ -149,6 +150,8 @@ def _advance(
 @cache
 def _compiled_halves() -> tuple[Callable[..., Any], Callable[..., Any]]:
     """A step is compiled in two halves, so that the gradient can be clipped between them."""
+    # Each size of batch is compiled anew, and past this limit a fleet's would run unfused.
+    torch._dynamo.config.recompile_limit = _MOST_COMPILED_VARIANTS
     return torch.compile(_decide, dynamic=False), torch.compile(_advance, dynamic=False)
 
 
