@@ -31,7 +31,9 @@ def main() -> None:
         ours = run_actor(actor, house, conditions, on_gateway=True)
         return ours, run_thermostat(house, conditions, thermostat)
 
-    winters = [generated_season(seed, _FIRST_MONDAY, 213, "UTC") for seed in range(WINTERS)]
+    winters = [
+        generated_season(seed, _FIRST_MONDAY, 213, "UTC") for seed in range(100, 100 + WINTERS)
+    ]
     tests = [
         tuple(
             winter.cut(week * STEPS_PER_WEEK, STEPS_PER_WEEK + HORIZON_SLOTS) for week in TEST_WEEKS

@@ -30,7 +30,7 @@ def amount(percent: float, saving: Saving, house: House) -> str:
 def verdict(rival: Rival, saving: Saving, house: House) -> str:
     figure = amount(abs(saving.percent), saving, house)
     if has_money(house):
-        figure += f" of {amount(100, saving, house)} ({abs(saving.percent):.1f} %)"
+        figure += f" on a bill of {amount(100, saving, house)} ({abs(saving.percent):.1f} %)"
     lowest, highest = (
         amount(percent, saving, house) for percent in (saving.low_percent, saving.high_percent)
     )
@@ -48,11 +48,11 @@ def comfort_sentence(season: SeasonSaving) -> str:
         f"{saving.comfort.mean_room_c:.1f} with the {RIVAL_NAMES[rival]}"
         for rival, saving in theirs.items()
     )
+    fall = f"falls at most {ours.coldest_k:.1f} K under" if ours.coldest_k >= 0.05 else "keeps to"
     worse = season.coldest_in_any_house_k > ours.coldest_k + 0.05
     return (
-        f"The room averages {ours.mean_room_c:.1f} degC, against {rooms}. It falls at most "
-        f"{ours.coldest_k:.1f} K under your band"
-        + worse * f", or {season.coldest_in_any_house_k:.1f} K if the house file is off"
+        f"The room averages {ours.mean_room_c:.1f} degC, against {rooms}. It {fall} your lower limit"
+        + worse * f", but may fall {season.coldest_in_any_house_k:.1f} K if the house file is off"
         + "."
     )
 

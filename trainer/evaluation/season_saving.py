@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.steps import STEP_H, STEPS_PER_DAY, STEPS_PER_WEEK
@@ -16,6 +16,8 @@ from heatpilot.trainer.plants.simulation import Trajectory
 SEASON_WEEKS = 212 / 7  # seven months
 _UPPER_QUANTILE = 0.9
 _LEAST_WEEKS_FOR_SPREAD = 3
+# A deviation that no spread between weeks shows: each starts warm, and price spikes are rare.
+_UNSEEN_SHARE = 0.01
 
 
 def season_saving(
@@ -44,7 +46,7 @@ def season_saving(
         variance = np.sum(surprises**2) * count / max(count - 1, 1)
         variance *= stdtrit(max(count - 1, 1), _UPPER_QUANTILE) ** 2
         of_house = shares.var() + (share * bills.std() / bills.mean()) ** 2
-        half = np.sqrt(variance + of_house * stdtrit(np.inf, _UPPER_QUANTILE) ** 2)
+        half = np.sqrt(variance + (of_house + _UNSEEN_SHARE**2) * ndtri(_UPPER_QUANTILE) ** 2)
         bill = total / costs.size * STEPS_PER_WEEK * weeks
         percents = 100 * np.array([share, share - half, share + half])
         return Saving(float(bill), *percents.tolist(), comfort=_comfort(rival))
