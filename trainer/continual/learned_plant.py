@@ -12,6 +12,7 @@ from heatpilot.shared.steps import STEP_H
 from heatpilot.trainer.continual import history_network as history
 from heatpilot.trainer.continual.history_network import LAGS, MODES, Network, corner_shares
 from heatpilot.trainer.learning.homes import Homes
+from heatpilot.trainer.learning.levels import stand_in
 from heatpilot.trainer.plants.heat_pump import HeatPump
 from heatpilot.trainer.plants.house import HEAT, SOLAR, USUAL_LIFT_K, Dynamics, House
 from heatpilot.trainer.plants.linear import LinearPlant
@@ -21,6 +22,7 @@ _CURVE_C = torch.tensor([-15.0, -5.0, 5.0, 15.0])
 _FOLLOWING = torch.tensor([0.0, 0.0, 1.0, 1.0])  # fan and pump, where the plant runs them
 # Standard deviations of the members' disagreement that an action is charged for.
 _CAUTION = 1.0
+_LACKS_FAN_OR_PUMP = torch.arange(history.CORNERS) % 4 < 3
 _PULSES_SAVE_AT_LEAST = 0.08
 
 
@@ -30,13 +32,13 @@ class LearnedPlant(NamedTuple):
     linear: LinearPlant
     members: Network
     from_presence: Tensor  # (B, n)
-    doubt_kwh: Tensor  # (B, CORNERS)
+    charged_kwh: Tensor  # (B, CORNERS)
     ramps: Tensor  # for all runs: steady or pulsed
 
     def select(self, rows: Tensor) -> "LearnedPlant":
         members = Network(*(field[rows] for field in self.members))
-        presence, doubt_kwh = self.from_presence[rows], self.doubt_kwh[rows]
-        return LearnedPlant(self.linear.select(rows), members, presence, doubt_kwh, self.ramps)
+        presence, charged_kwh = self.from_presence[rows], self.charged_kwh[rows]
+        return LearnedPlant(self.linear.select(rows), members, presence, charged_kwh, self.ramps)
 
     def at_full_load(self, outdoor_c: Tensor) -> tuple[Tensor, Tensor]:
         return self.linear.at_full_load(outdoor_c)
@@ -61,7 +63,7 @@ class LearnedPlant(NamedTuple):
         return self.linear.step(state, heat, drift, self.linear.b[..., HEAT])
 
     def metered_kwh(self, states: Tensor, commands: Tensor, full_kwh: Tensor) -> Tensor:
-        kwh = (_shares(commands, self.ramps) * (self.members.kwh.relu() + self.doubt_kwh)).sum(-1)
+        kwh = (_shares(commands, self.ramps) * self.charged_kwh).sum(-1)
         return kwh * self.members.effort(full_kwh.T, states[..., -LAGS:].transpose(0, 1)).T
 
 
@@ -72,7 +74,9 @@ def homes_of(members: Network, limits: PumpLimits, is_pulsed: bool) -> Homes:
     kwh_per_heat = (members.kwh[:, -1] / members.heat[:, -1]).mean()
     doubt_kwh = members.kwh.std(0) + kwh_per_heat * (members.heat / members.heat[:, -1:]).std(0)
     from_presence = torch.tensor(_matrices(members)[1][..., history.PRESENCE], dtype=torch.float32)
-    charged_kwh = _CAUTION * doubt_kwh.expand_as(members.kwh)
+    # What a tripping compressor gives is erratic, and must not pass for cheap heat.
+    unpaid_kwh = (members.heat * members.kwh[:, -1:] / members.heat[:, -1:] - members.kwh).relu()
+    charged_kwh = members.kwh.relu() + _CAUTION * doubt_kwh + unpaid_kwh * _LACKS_FAN_OR_PUMP
     ramps = history.PULSED if is_pulsed else history.STEADY
     plant = LearnedPlant(homes.plant, members, from_presence, charged_kwh, ramps)
     return homes._replace(plant=plant)
@@ -115,7 +119,7 @@ def _usual_heat(members: Network) -> Tensor:
 
 def _shares(command: Tensor, ramps: Tensor) -> Tensor:
     others = command[..., 1:] if command.shape[-1] > 1 else _FOLLOWING.to(command)
-    return corner_shares(command[..., 0], others, ramps)
+    return corner_shares(command[..., 0], stand_in(others.detach().round(), others), ramps)
 
 
 def _matrices(members: Network) -> tuple[Floats, Floats]:

@@ -35,7 +35,7 @@ from heatpilot.trainer.plants.simulation import Conditions, Simulation, take_row
 MONTHS = "January", "April"
 CASE_TASKS = {"compressor": 1, "three-actuators": ALL_ACTUATORS}
 # Of the year, from 0. They alternate between deep winter and its edges.
-_START_DAYS = 31, 90, 305, 59, 333, 75, 45, 291, 347, 124, 319, 1
+_START_DAYS = 31, 90, 305, 124, 333, 75, 277, 59, 138, 347, 262, 1, 291, 45, 319
 _HOUSE_YEAR_SEED = 7002
 _HELD_OUT_SHARE = 0.25
 _LEAST_LOG_DAYS = 8
