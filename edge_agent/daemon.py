@@ -239,8 +239,9 @@ class Agent:
 
     def _troubles(self) -> list[str]:
         own = (self._actors.problem, self._store.problem, self._link.problem, self._pump.problem)
-        parts = (*self._fetchers, *filter(None, [self._rollout]))
-        return list(filter(None, (*own, *(part.problem for part in parts))))
+        fetching = (fetcher.problem for fetcher in self._fetchers)
+        ordered = self._rollout.problem if self._rollout else None
+        return list(filter(None, (*own, *fetching, ordered)))
 
     def _look_for_actor(self) -> None:
         if self._actors.look():

@@ -159,4 +159,4 @@ class Connection:
         if message.retain:
             self._heard_s = time.monotonic()
         _, site, name = message.topic.split("/", 2)
-        self.listener(site, name, message.payload)
+        self.listener(site, name, bytes(message.payload))
