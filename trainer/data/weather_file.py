@@ -150,22 +150,19 @@ def _read_epw(path: Path) -> Weather:
     outdoor_c = table.numbers(temperature)
     _require_outdoor_c(table, temperature, outdoor_c)
     solar_w_m2 = _checked_solar_w_m2(table, irradiance, table.numbers(irradiance))
-    grid = Grid(table, (starts - offset).tz_localize("UTC"))
+    # PVGIS, known by this comment, names the place's time zone but keeps UTC.
+    is_pvgis = "irradiance time offset" in "".join(headers.get("COMMENTS 2", [])).lower()
+    kept = timedelta() if is_pvgis else offset
+    grid = Grid(table, (starts - kept).tz_localize("UTC"))
     grid.require_no_gaps()
     # A row's temperature is read as it ends, and its irradiance is the mean over it.
     steps = {
         "outdoor_c": grid.interpolate(outdoor_c, at_share_of_row=1),
         "solar_w_m2": grid.interpolate(solar_w_m2, at_share_of_row=0.5),
     }
-    assumptions: tuple[str, ...] = ()
-    if offset and "irradiance time offset" in "".join(headers.get("COMMENTS 2", [])).lower():
-        assumptions += (
-            f"{path.name} comes from PVGIS, whose EPW files name a time zone but keep UTC, so its "
-            f"day is {abs(offset) / HOUR:g} h off. PVGIS's CSV has no such fault.",
-        )
     frame = pd.DataFrame(steps, grid.index)
-    understood = _understood(f"{path.name} (EPW at UTC{offset / HOUR:+g})", grid, frame, is_typical)
-    return Weather(frame, zone_at(offset), is_typical, assumptions, understood)
+    understood = _understood(f"{path.name} (EPW at UTC{kept / HOUR:+g})", grid, frame, is_typical)
+    return Weather(frame, zone_at(offset), is_typical, (), understood)
 
 
 def _epw_starts(table: Table, rows_per_hour: int) -> pd.DatetimeIndex:

@@ -71,3 +71,10 @@ def test_missing_sun_is_stated(write):
 def test_a_fault_in_a_csv_is_named(write, header, cells, message):
     with pytest.raises(UserError, match=message):
         read_weather(write(csv_lines(header, cells)), ZONE)
+
+
+def test_an_epw_from_pvgis_keeps_utc_whatever_zone_it_names(write, epw_lines):
+    location, *rest = epw_lines(utc_offset_h=1, days=40)
+    lines = [location, "COMMENTS 2,Irradiance Time Offset (h):0.1761", *rest]
+    weather = read_weather(write(lines, "w.epw"), ZONE)
+    assert weather.steps.index[0] == pd.Timestamp("2025-01-01 00:00Z")
