@@ -10,8 +10,8 @@ import numpy as np
 from benchmarks.fit_logs import UNLOGGED_DAYS, Control, thermostat_log
 from benchmarks.tables import print_table
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.data.generated_weather import TEMPERATE
-from heatpilot.trainer.data.log_file import read_log
+from heatpilot.trainer.data.generators.weather import TEMPERATE
+from heatpilot.trainer.data.logs.log_file import read_log
 from heatpilot.trainer.data.sources import generated_season
 from heatpilot.trainer.identify.fit import fit_log
 from heatpilot.trainer.plants.generated_homes import generate_homes

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from heatpilot.shared.steps import STEPS_PER_DAY, hours_of_week
+from heatpilot.trainer.data.generators.noise import red_noise
 from heatpilot.trainer.data.local_time import STEP
-from heatpilot.trainer.data.noise import red_noise
 from heatpilot.trainer.data.season import Season
 from heatpilot.trainer.plants.house import HEAT, House
 from tests.support.logs import ENTITIES

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import psutil
 
-from heatpilot.trainer.data.generated_weather import TEMPERATE
+from heatpilot.trainer.data.generators.weather import TEMPERATE
 from heatpilot.trainer.identify.toml_text import table
 from heatpilot.trainer.plants.generated_homes import generate_homes
 

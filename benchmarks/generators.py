@@ -12,15 +12,15 @@ from benchmarks.paper import reference_data
 from benchmarks.tables import print_table
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.steps import STEPS_PER_DAY
-from heatpilot.trainer.data.generated_prices import generate_spot_prices
-from heatpilot.trainer.data.generated_weather import (
+from heatpilot.trainer.data.generators.prices import generate_spot_prices
+from heatpilot.trainer.data.generators.weather import (
     COLD_CONTINENTAL,
     MILD_MARITIME,
     TEMPERATE,
     generate_weather,
 )
-from heatpilot.trainer.data.price_file import read_prices
-from heatpilot.trainer.data.weather_file import read_weather
+from heatpilot.trainer.data.series.price_file import read_prices
+from heatpilot.trainer.data.series.weather_file import read_weather
 
 ZONE = "Europe/Berlin"
 SEASONS, DAYS, FIRST_OF_OCTOBER = 200, 182, 274

@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.tables import print_table
-from heatpilot.trainer.data.log_file import read_log
-from heatpilot.trainer.data.price_file import read_prices
+from heatpilot.trainer.data.logs.log_file import read_log
+from heatpilot.trainer.data.series.price_file import read_prices
 from tests.support.logs import simulated_log, write_history, write_wide
 
 

@@ -7,7 +7,7 @@ from typer import Option
 
 from heatpilot.trainer.cli.log_options import with_log_options
 from heatpilot.trainer.cli.options import Boptest, Boundary, Config, Device, Out, Overwrite, Seed
-from heatpilot.trainer.data.log_choices import LogChoices
+from heatpilot.trainer.data.logs.choices import LogChoices
 
 
 @with_log_options

@@ -57,7 +57,7 @@ def data(
     if typical and zone is None and (start or end):
         raise UserError("a typical year has no dates; leave out --typical, or --start and --end")
     from heatpilot.trainer.cli.console import show
-    from heatpilot.trainer.data import downloads
+    from heatpilot.trainer.data.series import downloads
 
     where = None if place is None else downloads.parse_place(place)
     period = downloads.parse_period(start, end, where, datetime.now(UTC).date())

@@ -6,9 +6,10 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 from heatpilot.trainer.cli.log_options import with_log_options
-from heatpilot.trainer.data.log_choices import LogChoices
+from heatpilot.trainer.data.logs.choices import LogChoices
 
 _UNLOGGED = "What a log may not show"
+_MOST_CAPACITY_KW = 1000
 
 
 def _unlogged(sentence: str, metavar: str | None = None, **limits: Any) -> Any:
@@ -43,7 +44,7 @@ def fit(
     """
     from heatpilot.shared.validation import UserError
     from heatpilot.trainer.cli.console import note, show
-    from heatpilot.trainer.data.log_file import read_log
+    from heatpilot.trainer.data.logs.log_file import read_log
     from heatpilot.trainer.identify import files
     from heatpilot.trainer.identify.fit import fit_log
     from heatpilot.trainer.identify.house_text import house_toml, summary
@@ -58,6 +59,8 @@ def fit(
         raise UserError(f"{out}: would replace the log; choose another --out")
     files.require_room((out, report), overwrite)
 
+    if capacity_kw is not None and capacity_kw >= _MOST_CAPACITY_KW:
+        raise UserError("--capacity-kw: looks like watts; give it in kW, such as 8")
     household, pump = Household(), {}
     if like:
         known = read_house(like)

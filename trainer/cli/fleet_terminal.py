@@ -10,7 +10,7 @@ from typer import Exit
 
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.cli.console import note, notes, show
-from heatpilot.trainer.data.table import listed
+from heatpilot.trainer.data.tables.table import listed
 from heatpilot.trainer.fleet import folder
 from heatpilot.trainer.fleet.listing import list_homes
 from heatpilot.trainer.fleet.outcome import Outcome

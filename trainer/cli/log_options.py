@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from heatpilot.trainer.data import log_choices
+from heatpilot.trainer.data.logs import choices as log_choices
 
 
 def _option(sentence: str, metavar: str | None = None) -> Any:

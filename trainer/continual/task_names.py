@@ -8,7 +8,7 @@ from pathlib import Path
 
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.continual.tasks import CASE_TASKS, Task, case_task, house_task, log_task
-from heatpilot.trainer.data.log_file import LogChoices, read_log
+from heatpilot.trainer.data.logs.log_file import LogChoices, read_log
 from heatpilot.trainer.plants.boptest.case import open_case
 from heatpilot.trainer.plants.house_file import read_house
 

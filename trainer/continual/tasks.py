@@ -18,7 +18,7 @@ from heatpilot.trainer.continual.real_steps import RealSteps, explorer
 from heatpilot.trainer.continual.record import Record
 from heatpilot.trainer.continual.results import Mark, Marks
 from heatpilot.trainer.continual.settings import EPISODE_DAYS, EPISODE_STEPS
-from heatpilot.trainer.data.house_log import HouseLog
+from heatpilot.trainer.data.logs.house_log import HouseLog
 from heatpilot.trainer.data.season import Season
 from heatpilot.trainer.data.sources import generated_season, load_split
 from heatpilot.trainer.evaluation.comparison import run_actor

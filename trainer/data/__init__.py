@@ -1,1 +1,1 @@
-"""Weather, prices and homes: readers and generators."""
+"""Seasons of weather and prices, parted by use. The folders below read or generate them."""

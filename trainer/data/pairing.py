@@ -18,9 +18,9 @@ from heatpilot.trainer.data.local_time import (
     wall_clock,
     winter_offset,
 )
-from heatpilot.trainer.data.price_file import Prices
 from heatpilot.trainer.data.season import Season
-from heatpilot.trainer.data.weather_file import Weather
+from heatpilot.trainer.data.series.price_file import Prices
+from heatpilot.trainer.data.series.weather_file import Weather
 
 _YEAR = timedelta(days=365)
 _HEATING_SEASON = pd.DateOffset(months=7)

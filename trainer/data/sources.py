@@ -10,8 +10,8 @@ import pandas as pd
 from heatpilot.shared.steps import STEPS_PER_DAY
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data import holdout, pairing
-from heatpilot.trainer.data.generated_prices import generate_spot_prices
-from heatpilot.trainer.data.generated_weather import TEMPERATE, generate_weather
+from heatpilot.trainer.data.generators.prices import generate_spot_prices
+from heatpilot.trainer.data.generators.weather import TEMPERATE, generate_weather
 from heatpilot.trainer.data.local_time import (
     DEFAULT_TIMEZONE,
     HALF_YEAR,
@@ -20,9 +20,9 @@ from heatpilot.trainer.data.local_time import (
     wall_clock,
     winter_offset,
 )
-from heatpilot.trainer.data.price_file import Prices, read_prices
 from heatpilot.trainer.data.season import Season, Split
-from heatpilot.trainer.data.weather_file import Weather, read_weather
+from heatpilot.trainer.data.series.price_file import Prices, read_prices
+from heatpilot.trainer.data.series.weather_file import Weather, read_weather
 
 # Apart from the training seed, so that every run is scored on the same weeks.
 _STAND_IN_SEED = 7001

@@ -7,7 +7,7 @@ import unicodedata
 from pathlib import Path
 
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.data.table import listed
+from heatpilot.trainer.data.tables.table import listed
 from heatpilot.trainer.fleet.entry import HOUSE_SUFFIXES, LOG_SUFFIXES, Entry
 from heatpilot.trainer.fleet.table import Listing, read_home_table
 

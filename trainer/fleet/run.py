@@ -11,7 +11,7 @@ import numpy as np
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.season import Split
 from heatpilot.trainer.data.sources import load_split
-from heatpilot.trainer.data.table import listed
+from heatpilot.trainer.data.tables.table import listed
 from heatpilot.trainer.fleet import folder, stages
 from heatpilot.trainer.fleet.entry import Entry
 from heatpilot.trainer.fleet.houses import Found, contents_of, fit_house, house_of

@@ -8,7 +8,7 @@ from typing import Any
 from safetensors.torch import save
 
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.data.price_file import file_and_zone
+from heatpilot.trainer.data.series.price_file import file_and_zone
 from heatpilot.trainer.fleet.entry import digest_of
 from heatpilot.trainer.learning.settings import FINE_TUNING, Settings
 from heatpilot.trainer.learning.transfer import Source

@@ -13,8 +13,8 @@ import numpy as np
 from heatpilot.shared.schedule import Band
 from heatpilot.shared.tariff import Tariff
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.data.log_choices import LogChoices
-from heatpilot.trainer.data.table import (
+from heatpilot.trainer.data.logs.choices import LogChoices
+from heatpilot.trainer.data.tables.table import (
     SERIES_LIMITS,
     Row,
     Table,

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from heatpilot.shared.steps import STEP_S
-from heatpilot.trainer.data.house_log import HouseLog
+from heatpilot.trainer.data.logs.house_log import HouseLog
 from heatpilot.trainer.identify import refusals
 from heatpilot.trainer.identify.accuracy import persistence, rmse_k
 from heatpilot.trainer.identify.days import Days, split_days, usable_days

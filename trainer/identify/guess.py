@@ -18,7 +18,7 @@ from heatpilot.shared.schedule import Period, Schedule
 from heatpilot.shared.steps import TimezoneName
 from heatpilot.shared.tariff import Tariff
 from heatpilot.shared.validation import Frozen, UserError, explain
-from heatpilot.trainer.data.downloads import bidding_zone, parse_place
+from heatpilot.trainer.data.series.downloads import bidding_zone, parse_place
 from heatpilot.trainer.identify.house_text import pump_toml
 from heatpilot.trainer.identify.household import Household
 from heatpilot.trainer.identify.toml_text import comment, table

@@ -6,7 +6,7 @@ from heatpilot.shared.schedule import DEFAULT_SCHEDULE, Schedule
 from heatpilot.shared.steps import TimezoneName
 from heatpilot.shared.tariff import Tariff
 from heatpilot.shared.validation import Frozen
-from heatpilot.trainer.data.log_times import known_zone
+from heatpilot.trainer.data.logs.times import known_zone
 from heatpilot.trainer.identify.toml_text import comment, table
 from heatpilot.trainer.plants.house import House
 from heatpilot.trainer.plants.house_file import FORMAT

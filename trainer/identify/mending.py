@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from heatpilot.shared.arrays import Floats
-from heatpilot.trainer.data.house_log import HouseLog
+from heatpilot.trainer.data.logs.house_log import HouseLog
 from heatpilot.trainer.identify.days import Days
 from heatpilot.trainer.identify.estimate import Forecasts, estimate
 from heatpilot.trainer.identify.history import History

@@ -10,7 +10,7 @@ from scipy.optimize import least_squares
 from heatpilot.shared.arrays import Bools, Floats
 from heatpilot.shared.steps import STEPS_PER_DAY
 from heatpilot.shared.validation import UserError, validate
-from heatpilot.trainer.data.house_log import HouseLog
+from heatpilot.trainer.data.logs.house_log import HouseLog
 from heatpilot.trainer.plants.heat_pump import IDEAL_HEATER, HeatPump
 
 _LEAST_STEADY_STEPS = STEPS_PER_DAY

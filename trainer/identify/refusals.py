@@ -6,7 +6,7 @@ import numpy as np
 
 from heatpilot.shared.steps import STEPS_PER_DAY, STEPS_PER_HOUR
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.data.house_log import HouseLog
+from heatpilot.trainer.data.logs.house_log import HouseLog
 from heatpilot.trainer.identify.days import Days
 from heatpilot.trainer.identify.figures import Figures
 from heatpilot.trainer.identify.history import History

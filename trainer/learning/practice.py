@@ -6,9 +6,9 @@ import numpy as np
 
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.steps import HORIZON_SLOTS, STEP_H, STEPS_PER_DAY, STEPS_PER_HOUR
-from heatpilot.trainer.data.generated_prices import generate_spot_prices
-from heatpilot.trainer.data.generated_schedules import random_schedule
-from heatpilot.trainer.data.generated_weather import generate_weather, random_climate
+from heatpilot.trainer.data.generators.prices import generate_spot_prices
+from heatpilot.trainer.data.generators.schedules import random_schedule
+from heatpilot.trainer.data.generators.weather import generate_weather, random_climate
 from heatpilot.trainer.data.season import Season, Split
 from heatpilot.trainer.learning.tapes import Tapes
 from heatpilot.trainer.plants.generated_homes import random_tariff

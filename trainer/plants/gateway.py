@@ -9,7 +9,7 @@ from torch import Tensor
 
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.steps import HORIZON_SLOTS, STEPS_PER_HOUR
-from heatpilot.trainer.data.noise import red_noise
+from heatpilot.trainer.data.generators.noise import red_noise
 
 PRICES_PUBLISHED_H = 13
 # Standard deviations, now and a day ahead.

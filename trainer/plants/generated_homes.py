@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from heatpilot.shared.tariff import Tariff
-from heatpilot.trainer.data.generated_prices import generate_spot_prices
-from heatpilot.trainer.data.generated_weather import Climate, generate_weather, random_climate
+from heatpilot.trainer.data.generators.prices import generate_spot_prices
+from heatpilot.trainer.data.generators.weather import Climate, generate_weather, random_climate
 from heatpilot.trainer.data.season import Season
 from heatpilot.trainer.plants.heat_pump import HeatPump
 from heatpilot.trainer.plants.house import House

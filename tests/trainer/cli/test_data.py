@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from heatpilot.trainer.cli.main import main
-from heatpilot.trainer.data.downloads import Place, parse_period
+from heatpilot.trainer.data.series.downloads import Place, parse_period
 from heatpilot.trainer.data.sources import load_split
 
 AUTUMN = "--start 2024-10-01 --end 2024-11-15"

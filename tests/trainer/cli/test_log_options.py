@@ -2,7 +2,7 @@ from typer import Typer
 from typer.testing import CliRunner
 
 from heatpilot.trainer.cli.log_options import with_log_options
-from heatpilot.trainer.data.log_choices import LogChoices
+from heatpilot.trainer.data.logs.choices import LogChoices
 
 
 def test_a_command_gets_the_log_options_as_choices_and_keeps_its_own():

@@ -10,9 +10,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.data.log_file import read_log
-from heatpilot.trainer.data.price_file import read_prices
-from heatpilot.trainer.data.weather_file import read_weather
+from heatpilot.trainer.data.logs.log_file import read_log
+from heatpilot.trainer.data.series.price_file import read_prices
+from heatpilot.trainer.data.series.weather_file import read_weather
 
 ZONE = "Europe/Berlin"
 HOURS = pd.date_range("2024-10-26 22:00", periods=6, freq="h", tz="UTC").tz_convert(ZONE)

@@ -1,7 +1,7 @@
 import numpy as np
 
-from heatpilot.trainer.data.generated_prices import generate_spot_prices
-from heatpilot.trainer.data.generated_weather import (
+from heatpilot.trainer.data.generators.prices import generate_spot_prices
+from heatpilot.trainer.data.generators.weather import (
     COLD_CONTINENTAL,
     MILD_MARITIME,
     generate_weather,

@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.data import log_file
-from heatpilot.trainer.data.log_file import LogChoices, read_log
-from heatpilot.trainer.data.table import SizeLimits
+from heatpilot.trainer.data.logs import log_file
+from heatpilot.trainer.data.logs.log_file import LogChoices, read_log
+from heatpilot.trainer.data.tables.table import SizeLimits
 from tests.support.logs import ENTITIES, simulated_log, write_history, write_wide
 
 INDOOR, OUTDOOR, SUN, HEAT = ENTITIES

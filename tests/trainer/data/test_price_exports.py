@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.data.price_file import read_prices
+from heatpilot.trainer.data.series.price_file import read_prices
 
 BERLIN, HOUR = "Europe/Berlin", pd.Timedelta("1h")
 PER_MWH = np.round(600 + 700 * np.sin(np.arange(72)), 2)

@@ -5,9 +5,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.data import replies
-from heatpilot.trainer.data.price_file import read_prices
-from heatpilot.trainer.data.table import SizeLimits
+from heatpilot.trainer.data.series import replies
+from heatpilot.trainer.data.series.price_file import read_prices
+from heatpilot.trainer.data.tables.table import SizeLimits
 
 ZONE = "Europe/Berlin"
 HOURS = pd.date_range("2024-01-11 23:00", periods=72, freq="h", tz="UTC")

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from heatpilot.shared.validation import UserError
+from heatpilot.trainer.data.series.weather_file import read_weather
 from heatpilot.trainer.data.sources import load_split
-from heatpilot.trainer.data.weather_file import read_weather
 
 ZONE = "Europe/Berlin"
 HOURS = pd.date_range("2024-03-30", periods=72, freq="h", tz="UTC")

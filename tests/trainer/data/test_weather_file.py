@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.data.weather_file import read_weather
+from heatpilot.trainer.data.series.weather_file import read_weather
 
 ZONE = "Europe/Berlin"
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from heatpilot.trainer.data.generated_schedules import random_schedule
+from heatpilot.trainer.data.generators.schedules import random_schedule
 from heatpilot.trainer.plants.gateway import published_price_slots
 from heatpilot.trainer.plants.generated_homes import generate_homes
 

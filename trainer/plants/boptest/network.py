@@ -9,7 +9,7 @@ from scipy.linalg import expm
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.steps import STEP_S, STEPS_PER_DAY
 from heatpilot.shared.validation import Frozen
-from heatpilot.trainer.data.sun import yearly_wave
+from heatpilot.trainer.data.generators.sun import yearly_wave
 from heatpilot.trainer.plants.boptest.boundary import LATITUDE_DEG, Weather, step_means
 from heatpilot.trainer.plants.boptest.facts import is_occupied
 

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from heatpilot.trainer.data.grid import Grid
 from heatpilot.trainer.data.local_time import NEARBY, wall_clock, winter_offset
-from heatpilot.trainer.data.price_exports import choose_zone, recognise
-from heatpilot.trainer.data.replies import read_series_table
-from heatpilot.trainer.data.table import words_of
-from heatpilot.trainer.data.timestamps import read_stamps
+from heatpilot.trainer.data.series.grid import Grid
+from heatpilot.trainer.data.series.price_exports import choose_zone, recognise
+from heatpilot.trainer.data.series.replies import read_series_table
+from heatpilot.trainer.data.tables.table import words_of
+from heatpilot.trainer.data.tables.timestamps import read_stamps
 
 _KWH_PER_UNIT = {"kwh": 1, "mwh": 1000}
 _HUNDREDTHS = {"ct", "cts", "c", "cent", "cents", "eurocent", "¢", "p", "pence", "rp", "rappen"}

@@ -9,8 +9,8 @@ from scipy.special import expit
 
 from heatpilot.shared.arrays import Floats, Ints
 from heatpilot.shared.steps import STEPS_PER_HOUR
-from heatpilot.trainer.data.noise import red_noise, smooth_noise
-from heatpilot.trainer.data.sun import sun_height, yearly_wave
+from heatpilot.trainer.data.generators.noise import red_noise, smooth_noise
+from heatpilot.trainer.data.generators.sun import sun_height, yearly_wave
 
 QUARTER_HOURLY_SHARE = 0.35
 

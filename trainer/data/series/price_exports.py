@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.data.log_choices import DateOrder
-from heatpilot.trainer.data.table import Table, listed, words_of
-from heatpilot.trainer.data.timestamps import KnownClock
+from heatpilot.trainer.data.logs.choices import DateOrder
+from heatpilot.trainer.data.tables.table import Table, listed, words_of
+from heatpilot.trainer.data.tables.timestamps import KnownClock
 
 _SMARD_ZONES = {
     "DE-LU": ("deutschland/luxemburg", "germany/luxembourg"),

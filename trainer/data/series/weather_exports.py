@@ -9,7 +9,7 @@ import numpy as np
 
 from heatpilot.shared.steps import STEP_S
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.data.table import Table
+from heatpilot.trainer.data.tables.table import Table
 
 _PVGIS_STAMP = re.compile(r"^([0-9]{8}):([0-9]{2})([0-9]{2})$")
 _PVGIS_OFFSET = re.compile(r"irradiance time offset \(h\):\s*(0[.,][0-9]+)", re.IGNORECASE)

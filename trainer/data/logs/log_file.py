@@ -10,16 +10,22 @@ import pandas as pd
 from heatpilot.shared.arrays import Bools, Floats
 from heatpilot.shared.steps import STEP_H, STEPS_PER_DAY
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.data import log_air, log_heat, log_names
-from heatpilot.trainer.data.agent_log import read_agent_log
-from heatpilot.trainer.data.house_log import HouseLog, log_steps
 from heatpilot.trainer.data.local_time import DEFAULT_TIMEZONE, STEP
-from heatpilot.trainer.data.log_channels import Channel, Channels, read_channels
-from heatpilot.trainer.data.log_choices import HeatUnit, LogChoices
-from heatpilot.trainer.data.log_heat import Heat
-from heatpilot.trainer.data.log_times import known_zone
-from heatpilot.trainer.data.table import SizeLimits, lines_of, listed, read_table
-from heatpilot.trainer.data.weather_file import read_weather
+from heatpilot.trainer.data.logs import air, names
+from heatpilot.trainer.data.logs.agent_log import read_agent_log
+from heatpilot.trainer.data.logs.channels import Channel, Channels, read_channels
+from heatpilot.trainer.data.logs.choices import HeatUnit, LogChoices
+from heatpilot.trainer.data.logs.heat import (
+    Heat,
+    is_flag,
+    names_diversions,
+    read_diversion,
+    read_heat,
+)
+from heatpilot.trainer.data.logs.house_log import HouseLog, log_steps
+from heatpilot.trainer.data.logs.times import known_zone
+from heatpilot.trainer.data.series.weather_file import read_weather
+from heatpilot.trainer.data.tables.table import SizeLimits, lines_of, listed, read_table
 
 __all__ = ["LogChoices", "read_log"]
 
@@ -50,20 +56,20 @@ def read_log(path: Path, choices: LogChoices = LogChoices()) -> HouseLog:  # noq
 
 
 def _from_channels(path: Path, channels: Channels, choices: LogChoices) -> HouseLog:
-    chooser = log_names.Chooser(path, channels.found)
-    outdoor = chooser.choose("outdoor", choices.outdoor, [log_names.is_outdoor])
-    rooms = chooser.choose("indoor", choices.indoor, log_names.INDOOR)
-    solar = chooser.choose("solar", choices.solar, [log_names.is_solar])
+    chooser = names.Chooser(path, channels.found)
+    outdoor = chooser.choose("outdoor", choices.outdoor, [names.is_outdoor])
+    rooms = chooser.choose("indoor", choices.indoor, names.INDOOR)
+    solar = chooser.choose("solar", choices.solar, [names.is_solar])
     stages = [] if choices.heat else _stages(channels.found)
-    heaters = stages or chooser.choose("heat", choices.heat, log_names.HEAT)
-    is_electric = bool(heaters) and not stages and all(map(log_names.is_electric, heaters))
+    heaters = stages or chooser.choose("heat", choices.heat, names.HEAT)
+    is_electric = bool(heaters) and not stages and all(map(names.is_electric, heaters))
     meters = []
     if choices.electric or not is_electric:
-        meters = chooser.choose("electric", choices.electric, [log_names.is_electric])
-    chooser.require(rooms, "indoor", "indoor temperature", log_names.could_be_air)
+        meters = chooser.choose("electric", choices.electric, [names.is_electric])
+    chooser.require(rooms, "indoor", "indoor temperature", names.could_be_air)
     if not choices.weather:
-        chooser.require(outdoor, "outdoor", "outdoor temperature", log_names.could_be_air)
-    chooser.require(heaters or meters, "heat", "heat", lambda c: not log_names.could_be_air(c))
+        chooser.require(outdoor, "outdoor", "outdoor temperature", names.could_be_air)
+    chooser.require(heaters or meters, "heat", "heat", lambda c: not names.could_be_air(c))
     chooser.refuse_doubts()
     is_electric |= not heaters or [c.name for c in heaters] == [c.name for c in meters]
     heaters = heaters or meters
@@ -77,16 +83,16 @@ def _from_channels(path: Path, channels: Channels, choices: LogChoices) -> House
         several = f"{joined} " if len(used) > 1 else ""
         understood.append(f"{role}: {several}{listed([c.name for c in used])}, {meaning}.")
 
-    indoor_c, room_unit, meaning = log_air.read_rooms(rooms, choices.temperature_unit, edges_s)
+    indoor_c, room_unit, meaning = air.read_rooms(rooms, choices.temperature_unit, edges_s)
     say("Indoor", rooms, meaning)
     outdoor_c, solar_w_m2, electric_kw = np.full_like(indoor_c, np.nan), None, None
     if outdoor:
         unit = choices.temperature_unit or room_unit
-        read = [log_air.read_outdoor(channel, unit, indoor_c, edges_s) for channel in outdoor]
+        read = [air.read_outdoor(channel, unit, indoor_c, edges_s) for channel in outdoor]
         outdoor_c = np.mean([values for values, _ in read], axis=0)
         say("Outdoor", outdoor, read[0][1])
     if solar:
-        read = [log_air.read_solar(channel, edges_s) for channel in solar]
+        read = [air.read_solar(channel, edges_s) for channel in solar]
         solar_w_m2 = np.mean([values for values, _ in read], axis=0)
         say("Sun", solar, read[0][1])
 
@@ -131,17 +137,17 @@ def _from_channels(path: Path, channels: Channels, choices: LogChoices) -> House
 
 def _stages(channels: list[Channel]) -> list[Channel]:
     """A thermostat's stages that ever ran. ecobee calls a furnace auxiliary, even the only one."""
-    stages = list(filter(log_names.is_stage, channels))
-    furnaces = [c for c in filter(log_names.is_other_plant, channels) if "aux" in c.words]
+    stages = list(filter(names.is_stage, channels))
+    furnaces = [c for c in filter(names.is_other_plant, channels) if "aux" in c.words]
     running = ([c for c in kind if np.nanmax(c.numbers) > 0] for kind in (stages, furnaces))
     return next(filter(None, running), stages[:1])
 
 
 def _together(channels: list[Channel], unit: HeatUnit | None, edges_s: Floats, cure: str) -> Heat:
-    heats = [log_heat.read_heat(channel, unit, edges_s, cure) for channel in channels]
+    heats = [read_heat(channel, unit, edges_s, cure) for channel in channels]
     if len({heat.is_kw for heat in heats}) > 1:
-        names = listed([channel.name for channel in channels])
-        raise UserError(f"{channels[0].table.path}: {names} mix power and shares; give one kind")
+        mixed = listed([channel.name for channel in channels])
+        raise UserError(f"{channels[0].table.path}: {mixed} mix power and shares; give one kind")
     total = np.sum([heat.by_step for heat in heats], axis=0)
     meaning = " or ".join(dict.fromkeys(heat.meaning for heat in heats))
     return Heat(total if heats[0].is_kw else total / len(heats), heats[0].is_kw, meaning)
@@ -151,27 +157,27 @@ def _other_plants(
     channels: list[Channel], heaters: list[Channel], heat: Floats, edges_s: Floats
 ) -> list[str]:
     """Blanks `heat` where backup heat or cooling ran, and gives their names."""
-    names = []
-    for channel in filter(log_names.is_other_plant, channels):
+    others = []
+    for channel in filter(names.is_other_plant, channels):
         ran = channel.spans(np.sign(channel.numbers)).mean(edges_s) > 0
         if ran.any() and all(channel is not heater for heater in heaters):
             heat[ran] = np.nan
-            names.append(channel.name)
-    return names
+            others.append(channel.name)
+    return others
 
 
 def _diversions(
     channels: list[Channel], heaters: list[Channel], modes: list[Channel] | None, edges_s: Floats
 ) -> list[tuple[Channel, Bools]]:
     if modes:
-        return [(channel, log_heat.read_diversion(channel, edges_s)) for channel in modes]
+        return [(channel, read_diversion(channel, edges_s)) for channel in modes]
     found = [
-        (channel, log_heat.read_diversion(channel, edges_s))
+        (channel, read_diversion(channel, edges_s))
         for channel in channels
-        if (log_names.is_diversion_flag(channel) and log_heat.is_flag(channel))
+        if (names.is_diversion_flag(channel) and is_flag(channel))
         or (
-            (log_names.could_name_mode(channel) or any(channel is heater for heater in heaters))
-            and log_heat.names_diversions(channel)
+            (names.could_name_mode(channel) or any(channel is heater for heater in heaters))
+            and names_diversions(channel)
         )
     ]
     return [(channel, marks) for channel, marks in found if marks.mean() < _MOST_DIVERTED_SHARE]

@@ -10,10 +10,11 @@ import pandas as pd
 
 from heatpilot.shared.arrays import Bools, Floats
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.data.grid import Grid
 from heatpilot.trainer.data.local_time import HOUR, zone_at
-from heatpilot.trainer.data.replies import read_series_table
-from heatpilot.trainer.data.table import (
+from heatpilot.trainer.data.series.grid import Grid
+from heatpilot.trainer.data.series.replies import read_series_table
+from heatpilot.trainer.data.series.weather_exports import recognise
+from heatpilot.trainer.data.tables.table import (
     SERIES_LIMITS,
     Table,
     lines_of,
@@ -21,15 +22,14 @@ from heatpilot.trainer.data.table import (
     table_of,
     words_of,
 )
-from heatpilot.trainer.data.timestamps import KnownClock, read_stamps
-from heatpilot.trainer.data.units import (
+from heatpilot.trainer.data.tables.timestamps import KnownClock, read_stamps
+from heatpilot.trainer.data.tables.units import (
     MOST_SOLAR_W_M2,
     OUTDOOR_RANGE_C,
     TEMPERATURE_SIGNS,
     celsius,
     temperature_unit_in,
 )
-from heatpilot.trainer.data.weather_exports import recognise
 
 # A typical year is laid on this one. Neither it nor the next has a leap day.
 TYPICAL_YEAR = 2025

@@ -8,10 +8,10 @@ import numpy as np
 from heatpilot.shared.arrays import Bools, Floats
 from heatpilot.shared.steps import STEP_S
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.data.log_channels import Channel
-from heatpilot.trainer.data.log_choices import HeatUnit
-from heatpilot.trainer.data.spans import Spans
-from heatpilot.trainer.data.table import MISSING
+from heatpilot.trainer.data.logs.channels import Channel
+from heatpilot.trainer.data.logs.choices import HeatUnit
+from heatpilot.trainer.data.logs.spans import Spans
+from heatpilot.trainer.data.tables.table import MISSING
 
 _UNIT_OF_WORD: dict[str, HeatUnit] = {
     **{"kwh": "kwh", "wh": "wh", "kw": "kw", "w": "w", "watt": "w", "watts": "w"},

@@ -4,10 +4,10 @@ import numpy as np
 
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.data.log_channels import Channel
-from heatpilot.trainer.data.log_choices import TemperatureUnit
-from heatpilot.trainer.data.spans import Spans
-from heatpilot.trainer.data.units import (
+from heatpilot.trainer.data.logs.channels import Channel
+from heatpilot.trainer.data.logs.choices import TemperatureUnit
+from heatpilot.trainer.data.logs.spans import Spans
+from heatpilot.trainer.data.tables.units import (
     MOST_SOLAR_W_M2,
     OUTDOOR_RANGE_C,
     TEMPERATURE_SIGNS,

@@ -9,8 +9,8 @@ from scipy.special import expit, logit
 
 from heatpilot.shared.arrays import Floats, Ints
 from heatpilot.shared.steps import STEP_H, STEPS_PER_DAY, STEPS_PER_HOUR
-from heatpilot.trainer.data.noise import red_noise, smooth_noise
-from heatpilot.trainer.data.sun import sun_height, yearly_wave
+from heatpilot.trainer.data.generators.noise import red_noise, smooth_noise
+from heatpilot.trainer.data.generators.sun import sun_height, yearly_wave
 
 _COLDEST_DAY = 20
 _NOON_H = 12.3

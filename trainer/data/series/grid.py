@@ -6,7 +6,7 @@ import pandas as pd
 from heatpilot.shared.arrays import Bools, Floats
 from heatpilot.shared.steps import STEP_S
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.data.table import Table
+from heatpilot.trainer.data.tables.table import Table
 
 MAX_YEARS = 30
 

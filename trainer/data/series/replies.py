@@ -10,7 +10,7 @@ from typing import Any
 
 from heatpilot.shared.feeds import BadPayload, records_in
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.data.table import (
+from heatpilot.trainer.data.tables.table import (
     MAX_COLUMNS,
     SERIES_LIMITS,
     Table,

@@ -11,9 +11,9 @@ from heatpilot.shared.arrays import Bools, Floats
 from heatpilot.shared.steps import TimezoneName
 from heatpilot.shared.validation import UserError, explain
 from heatpilot.trainer.data.local_time import winter_offset
-from heatpilot.trainer.data.log_choices import LogChoices
-from heatpilot.trainer.data.table import Table, listed
-from heatpilot.trainer.data.timestamps import read_wall_times, time_columns
+from heatpilot.trainer.data.logs.choices import LogChoices
+from heatpilot.trainer.data.tables.table import Table, listed
+from heatpilot.trainer.data.tables.timestamps import read_wall_times, time_columns
 
 # One zone for each rule by which clocks change.
 _CLOCK_RULES = (

@@ -15,9 +15,9 @@ from heatpilot.shared.download import DownloadError, download, rounded_deg
 from heatpilot.shared.files import write_atomically
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.local_time import DEFAULT_TIMEZONE
-from heatpilot.trainer.data.price_file import Prices, read_prices
-from heatpilot.trainer.data.replies import MAX_JSON_BYTES
-from heatpilot.trainer.data.weather_file import Weather, read_weather
+from heatpilot.trainer.data.series.price_file import Prices, read_prices
+from heatpilot.trainer.data.series.replies import MAX_JSON_BYTES
+from heatpilot.trainer.data.series.weather_file import Weather, read_weather
 
 OPEN_METEO_URL = "https://archive-api.open-meteo.com/v1/archive"
 PVGIS_URL = "https://re.jrc.ec.europa.eu/api/v5_3/tmy"

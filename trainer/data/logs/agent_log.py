@@ -11,7 +11,7 @@ import numpy as np
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.steps import STEP_S
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.data.house_log import HouseLog, log_steps
+from heatpilot.trainer.data.logs.house_log import HouseLog, log_steps
 
 _FORMAT = 1
 # A line that is written later in its step, after a restart, does not describe the step's start.

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from heatpilot.shared.arrays import Bools, Floats
 from heatpilot.shared.steps import STEP_S
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.data.log_choices import LogChoices
-from heatpilot.trainer.data.log_times import LogTimes, read_log_times
-from heatpilot.trainer.data.spans import LONGEST_ROW_S, Spans, sampled
-from heatpilot.trainer.data.table import MISSING, Table, factorize, words_of
-from heatpilot.trainer.data.timestamps import time_columns
+from heatpilot.trainer.data.logs.choices import LogChoices
+from heatpilot.trainer.data.logs.spans import LONGEST_ROW_S, Spans, sampled
+from heatpilot.trainer.data.logs.times import LogTimes, read_log_times
+from heatpilot.trainer.data.tables.table import MISSING, Table, factorize, words_of
+from heatpilot.trainer.data.tables.timestamps import time_columns
 
 MAX_ENTITIES = 2000
 

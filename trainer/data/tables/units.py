@@ -1,7 +1,7 @@
 """The units of temperature that names state, and what weather is possible."""
 
 from heatpilot.shared.arrays import Floats
-from heatpilot.trainer.data.log_choices import TemperatureUnit
+from heatpilot.trainer.data.logs.choices import TemperatureUnit
 
 OUTDOOR_RANGE_C = (-70, 60)
 MOST_SOLAR_W_M2 = 1600

@@ -7,9 +7,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.data.log_channels import Channel
-from heatpilot.trainer.data.log_choices import Names
-from heatpilot.trainer.data.table import listed
+from heatpilot.trainer.data.logs.channels import Channel
+from heatpilot.trainer.data.logs.choices import Names
+from heatpilot.trainer.data.tables.table import listed
 
 Test = Callable[[Channel], bool]
 

@@ -1,0 +1,1 @@
+"""Seeded weather, prices and comfort schedules."""

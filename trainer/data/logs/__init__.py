@@ -1,0 +1,1 @@
+"""A house's recorded history, from Home Assistant, a thermostat, a logger or the agent."""

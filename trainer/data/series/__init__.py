@@ -1,0 +1,1 @@
+"""Weather and prices, from files and from the services that publish them."""
