@@ -27,12 +27,12 @@ def season_saving(
     rivals: Mapping[Rival, Trajectory],
     elsewhere: Sequence[tuple[House, Trajectory, Trajectory]] = (),
 ) -> SeasonSaving:
-    """`elsewhere` has each other house that this one might be, with actor and thermostat in it."""
+    """`elsewhere` has each other house that this one might be, with actor and first rival."""
     every_week = (*split.train, *split.validation, *split.test)
     test_need = _mean_need(house, split.test)
     weeks = SEASON_WEEKS * (_mean_need(house, every_week) / test_need if test_need else 1)
 
-    pairs = [(house, actor, rivals["thermostat"]), *elsewhere]
+    pairs = [(house, actor, next(iter(rivals.values()))), *elsewhere]
     bills = np.array([max(abs(_costs(rival).sum()), 1e-9) for _, _, rival in pairs])
     shares = np.array([_saved(*pair).sum() for pair in pairs]) / bills
 

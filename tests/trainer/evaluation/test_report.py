@@ -8,6 +8,7 @@ from heatpilot.trainer.data.sources import load_split
 from heatpilot.trainer.evaluation.report import render_report
 from heatpilot.trainer.evaluation.results import Comparison, CurvePoint
 from heatpilot.trainer.evaluation.scores import score
+from heatpilot.trainer.evaluation.season_saving import season_saving
 from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
 from heatpilot.trainer.plants.simulation import Trajectory
 
@@ -66,6 +67,17 @@ def test_the_curve_and_the_gateway_may_be_absent():
 )
 def test_a_poor_result_is_called_so(runs, verdict):
     assert verdict in words(render_report(comparison(**runs), []))
+
+
+def test_the_headline_is_the_seasons_saving_with_imperfect_inputs():
+    compared = comparison(gateway=run(0.995))
+    runs = compared.runs
+    season = season_saving(
+        HOUSE, load_split(None, None, None), runs["gateway"], {"thermostat": runs["thermostat"]}
+    )
+    text = words(render_report(replace(compared, season=season), []))
+    assert "costs about the same as a tuned thermostat" in text
+    assert "That is negligible. The room averages 21.0 °C" in text
 
 
 def test_users_text_stays_text():

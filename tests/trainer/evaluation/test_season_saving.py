@@ -1,0 +1,86 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from heatpilot.trainer.baselines.heating_curve import run_lowest_curve
+from heatpilot.trainer.evaluation import answer
+from heatpilot.trainer.evaluation.closed_loop import run_closed_loop
+from heatpilot.trainer.evaluation.results import Comfort, Saving
+from heatpilot.trainer.evaluation.scores import cold_kelvin_hours
+from heatpilot.trainer.evaluation.season_saving import season_saving
+from heatpilot.trainer.plants.heat_pump import HeatPump
+from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
+from heatpilot.trainer.plants.linear import LinearPlant
+from heatpilot.trainer.plants.simulation import Conditions, Simulation
+from tests.support.training import short_split
+
+HOUSE = read_house(EXAMPLE_HOUSE).model_copy(update={"heat_pump": HeatPump(capacity_kw=8, cop=4)})
+STEADY = replace(
+    short_split().test[0],
+    outdoor_c=np.zeros(288),
+    solar_w_m2=np.zeros(288),
+    spot_per_kwh=np.full(288, 0.1),
+)
+SPLIT = replace(short_split(), train=(STEADY,), validation=(), test=(STEADY,) * 3)
+HOLDING = HOUSE.holding_modulation(20.5, np.zeros(3))
+
+
+def play(modulation_at):
+    simulation = Simulation(LinearPlant.of([HOUSE]), Conditions.of(HOUSE, SPLIT.test))
+    return run_closed_loop(simulation, lambda _: modulation_at(simulation.step_index))
+
+
+HELD = play(lambda _: HOLDING)
+
+
+def saving(actor, split=SPLIT, elsewhere=()):
+    return season_saving(HOUSE, split, actor, {"curve": HELD}, elsewhere).against["curve"]
+
+
+def cheaper(*shares):
+    return HELD._replace(price=HELD.price * (1 - np.array(shares)[:, None]))
+
+
+def test_the_bill_is_seven_months_with_fees_and_vat():
+    kwh = HOLDING[0] * 8 / 4 * 24 * 212
+    assert saving(HELD).bill == pytest.approx(kwh * (0.1 + 0.15) * 1.19)
+    mild = replace(SPLIT, train=(replace(STEADY, outdoor_c=STEADY.outdoor_c + 25),) * 3)
+    assert saving(HELD, mild).bill == pytest.approx(saving(HELD).bill / 2)
+
+
+def test_ending_a_week_with_cold_walls_saves_nothing():
+    coasting = play(lambda step: HOLDING * (step < 180))
+    assert coasting.electricity_kwh.sum() < 0.95 * HELD.electricity_kwh.sum()
+    assert 0 < saving(coasting).percent < 0.5
+
+
+def test_the_range_grows_where_weeks_or_houses_disagree():
+    alike = saving(cheaper(0.05, 0.05, 0.05))
+    assert alike.low_percent < alike.percent == pytest.approx(5)
+    assert saving(cheaper(0, 0.05, 0.1)).low_percent < alike.low_percent - 2
+    doubtful = saving(cheaper(0.05, 0.05, 0.05), elsewhere=[(HOUSE, cheaper(0, 0, 0), HELD)])
+    assert doubtful.low_percent < alike.low_percent - 1
+
+
+@pytest.mark.parametrize(
+    ("percents", "is_relative", "words"),
+    [
+        ((5, 3, 7), False, "saves 50 on a bill of 1,000 (5.0 %). The likely saving is 30 to 70."),
+        ((5, 3, 7), True, "saves 5.0 %. The likely saving is 3.0 % to 7.0 %."),
+        ((0.4, -1, 2), False, "That is negligible."),
+        ((2, -1, 5), False, "It may well be nothing."),
+        ((-3, -5, -1), False, "-50 to -10."),
+    ],
+)
+def test_the_answer_in_words(percents, is_relative, words):
+    house = HOUSE.model_copy(update={"costs_are_relative": is_relative})
+    assert answer.verdict("curve", Saving(1000, *percents, Comfort(20, 0, 0)), house).endswith(
+        words
+    )
+
+
+def test_the_curve_is_as_low_as_its_allowance_of_cold_lets_it_be():
+    conditions = Conditions.of(HOUSE, short_split().test)
+    strict, lax = (run_lowest_curve(HOUSE, conditions, hours) for hours in (1, 20))
+    assert cold_kelvin_hours(strict).mean() <= 1 < cold_kelvin_hours(lax).mean() <= 20
