@@ -32,6 +32,7 @@ from heatpilot.trainer.plants.simulation import Conditions
 _MOST_FEE_PER_KWH = 0.3
 _LATER_PACE = 0.5
 _DAYS_FOR_HALF_SHARE = 60
+_OTHER_YEARS_K, _OTHER_SUNS = 2.5, (0.9, 1.4)
 
 
 def learn_in_imagination(
@@ -77,6 +78,9 @@ def _mix_in(
         cut = cuts[rng.integers(len(cuts))]
         for name in "outdoor_c", "solar_w_m2", "price":
             getattr(conditions, name)[row] = getattr(cut, name).numpy()
+        # Days that need heat at dawn and are too warm by dusk are rare, and must be practised.
+        conditions.outdoor_c[row] += rng.normal(0, _OTHER_YEARS_K)
+        conditions.solar_w_m2[row] *= rng.uniform(*_OTHER_SUNS)
 
 
 def _geared(transfer: Transfer, gear: Gear) -> Transfer:
