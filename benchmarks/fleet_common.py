@@ -15,7 +15,7 @@ from heatpilot.trainer.identify.toml_text import table
 from heatpilot.trainer.plants.generated_homes import generate_homes
 
 # Neither the starter nor the fleet's settings have met this seed's homes.
-_SEED = 2026
+_SEED = 2027
 
 
 class Usage(NamedTuple):

@@ -14,13 +14,7 @@ from heatpilot.shared.guard import PumpLimits, PumpState, limit_pump
 from heatpilot.shared.steps import HORIZON_SLOTS, STEPS_PER_DAY
 from heatpilot.trainer.plants.house import HEAT, USUAL_LIFT_K, House
 from heatpilot.trainer.plants.linear import LinearPlant
-from heatpilot.trainer.plants.simulation import (
-    Conditions,
-    Simulation,
-    Trajectory,
-    stack_rows,
-    take_rows,
-)
+from heatpilot.trainer.plants.simulation import Conditions, Simulation, Trajectory
 
 # Planning every two hours costs about 0.1 % more than planning at each step.
 QUICK_REPLAN_STEPS = 8
@@ -83,43 +77,43 @@ class Planner:
 
 def run_mpc(house: House, conditions: Conditions, replan_steps: int = 1) -> Trajectory:
     """The reference plans anew at each step. Planning less often is quicker and nearly as good."""
-    rows = (take_rows(conditions, slice(row, row + 1)) for row in range(len(conditions.price)))
-    plant = LinearPlant.of([house])
-    return stack_rows([follow_plans(house, Simulation(plant, row), replan_steps) for row in rows])
+    return follow_plans(house, Simulation(LinearPlant.of([house]), conditions), replan_steps)
 
 
 @torch.inference_mode()
 def follow_plans(house: House, simulation: Simulation, replan_steps: int = 1) -> Trajectory:
-    """Runs a simulation of one house to its end."""
-    limits, conditions = house.heat_pump, simulation.conditions
-    planner = Planner(house, simulation.plant)
-    room_after, unit_kw = planner.room_after, planner.unit_kw
-    weather_c = _weather_response_c(room_after[:-1], simulation.drive.drift[:, 0].numpy())
-    most_heat = limits.capacity_kw_at(conditions.outdoor_c[0]) / unit_kw
-    price = conditions.price[0] * simulation.drive.full_kwh[:, 0].numpy() / most_heat
-    price /= np.abs(price).mean() or 1.0
+    """Runs a simulation of one house to its end. Each row has a planner of its own."""
+    limits, conditions, drive = house.heat_pump, simulation.conditions, simulation.drive
+    planners = [Planner(house, simulation.plant) for _ in conditions.price]
+    room_after, unit_kw, rows = planners[0].room_after, planners[0].unit_kw, len(planners)
+    drifts = drive.drift.numpy().swapaxes(0, 1)
+    weather_c = np.stack([_weather_response_c(room_after[:-1], drift) for drift in drifts], axis=1)
+    most_heat = limits.capacity_kw_at(conditions.outdoor_c) / unit_kw
+    price = conditions.price * drive.full_kwh.numpy().T / most_heat
+    level = np.abs(price).mean(axis=1, keepdims=True)
+    price /= np.where(level > 0, level, 1.0)
 
-    pump, plan = PumpState.at_rest(1), np.zeros(0)
+    pump, planned = PumpState.at_rest(rows), np.zeros_like(price)
+    next_plan_step = np.zeros(rows, int)
     while not simulation.finished:
         now = simulation.step_index
         ahead = slice(now, now + HORIZON_SLOTS)
-        unheated_c = room_after[1:] @ simulation.state[0].numpy() + weather_c[now]
-        lower_k = conditions.lower_c[0, ahead] - unheated_c
-        if not len(plan):
-            upper_k = conditions.upper_c[0, ahead] - unheated_c
-            heat = planner.plan(price[ahead], most_heat[ahead], lower_k, upper_k)
-            plan = (heat / most_heat[ahead])[:replan_steps]
-        wanted, plan = plan[:1], plan[1:]
-        pump = limit_pump(limits, pump, rounded_up(limits, wanted, lower_k))
-        if abs(pump.modulation[0] - wanted[0]) > 1e-6:
-            plan = plan[:0]
+        unheated_c = simulation.state.numpy() @ room_after[1:].T + weather_c[now]
+        lower_k = conditions.lower_c[:, ahead] - unheated_c
+        for row in np.flatnonzero(next_plan_step <= now):
+            most, upper_k = most_heat[row, ahead], conditions.upper_c[row, ahead] - unheated_c[row]
+            heat = planners[row].plan(price[row, ahead], most, lower_k[row], upper_k)
+            planned[row, ahead] = heat / most
+            next_plan_step[row] = now + min(replan_steps, HORIZON_SLOTS)
+        pump = limit_pump(limits, pump, rounded_up(limits, planned[:, now], lower_k))
+        next_plan_step[np.abs(pump.modulation - planned[:, now]) > 1e-6] = now
         simulation.advance(pump.modulation)
     return simulation.trajectory()
 
 
 def rounded_up(limits: PumpLimits, wanted: Floats, lower_k: Floats) -> Floats:
     """A linear plan cannot hold a minimum modulation. Heat that is needed soon is rounded up."""
-    needed_soon = wanted[0] > 1e-4 and lower_k[:_ROUNDING_SLOTS].max() > 0
+    needed_soon = (wanted > 1e-4) & (lower_k[..., :_ROUNDING_SLOTS].max(axis=-1) > 0)
     return np.asarray(np.maximum(wanted, needed_soon * limits.min_modulation))
 
 

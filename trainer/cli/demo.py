@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from heatpilot.trainer.cli.options import Config, Overwrite
+from heatpilot.trainer.cli.options import Config, Device, Overwrite
 
 _BRIEFLY = {"updates": 500, "validations": 10, "practice_weeks": 256}
 
@@ -19,6 +19,7 @@ def demo(
         ),
     ] = None,
     config: Config = None,
+    device: Device = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Train briefly on the example house, then let the edge agent run it for a week over MQTT.
@@ -33,7 +34,7 @@ def demo(
     from heatpilot.trainer.runs import Job
 
     out = out or Path("runs", f"demo-{datetime.now().astimezone():%Y%m%d-%H%M%S}")
-    job = Job(*read_inputs(None, None, None), read_settings(config, None, _BRIEFLY))
+    job = Job(*read_inputs(None, None, None), read_settings(config, None, _BRIEFLY, device=device))
     comparison = run_with_progress(job, out, overwrite=overwrite)
 
     note("Playing the first test week to the edge agent, through a broker.")

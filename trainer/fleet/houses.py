@@ -6,8 +6,9 @@ from tempfile import TemporaryDirectory
 from typing import Any, Literal, NamedTuple, get_args
 
 from heatpilot.shared.validation import UserError, validate
-from heatpilot.trainer.data.logs.choices import DateOrder, HeatUnit, LogChoices, TemperatureUnit
+from heatpilot.trainer.data.logs.choices import HeatUnit, LogChoices
 from heatpilot.trainer.data.logs.log_file import LOG_LIMITS, read_log
+from heatpilot.trainer.data.tables.notation import DateOrder, TemperatureUnit
 from heatpilot.trainer.fleet.entry import Entry
 from heatpilot.trainer.identify.files import read_back
 from heatpilot.trainer.identify.fit import fit_log

@@ -14,7 +14,13 @@ from heatpilot.trainer.learning.settings import FINE_TUNING, Settings
 from heatpilot.trainer.learning.transfer import Source
 from heatpilot.trainer.plants.house import House
 
-FLEET_TUNING: dict[str, Any] = FINE_TUNING | {"updates": 100, "validations": 5, "episodes": 32}
+FLEET_TUNING: dict[str, Any] = FINE_TUNING | {
+    "updates": 80,
+    "validations": 4,
+    "episodes": 32,
+    # A short training places the room less exactly, and this keeps it further inside the band.
+    "comfort_softness": 0.3,
+}
 
 # More homes gain nothing on a processor, whose cache they outgrow. A card needs many to be busy.
 _HOMES_ON_CPU, _HOMES_ON_CARD = 16, 128

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from heatpilot.shared.actuators import RUNNING_MODULATION
 from heatpilot.trainer.learning import memory as remembered
 from heatpilot.trainer.learning.estimator import EVIDENCE, Estimator
 from heatpilot.trainer.learning.forecast_features import FORECAST_FEATURES, PRICE_FEATURES
@@ -16,7 +17,6 @@ from heatpilot.trainer.learning.home_axis import affine, by_home, by_run, for_ea
 from heatpilot.trainer.learning.levels import Levels
 from heatpilot.trainer.learning.memory import HISTORY, Memory
 from heatpilot.trainer.learning.traits import IS_TOLD, TRAITS, modulation_unit
-from heatpilot.trainer.plants.plant import RUNNING_MODULATION
 
 _MEASURED = HISTORY + 7  # the parts of `sensed` that come before the traits
 _SENSED = _MEASURED + TRAITS
