@@ -36,6 +36,7 @@ def test_the_environment_outranks_the_file_key_by_key(tmp_path, monkeypatch):
     ("text", "cause"),
     [
         ('sight = "x"', "use site"),
+        ('site = "a"\nSite = "b"', "given twice"),
         ('site = "a/#"', "site: "),
         ('timezone = "Berlin"', "Europe/Berlin"),
         ('[sensors.indoor]\ntopic = "a/+"', "sensors.indoor.topic: .*without"),
@@ -58,3 +59,10 @@ def test_a_mistake_names_its_file_place_and_cure(tmp_path, text, cause):
     with pytest.raises(UserError, match=f"edge.toml.*{cause}") as error:
         load(tmp_path, text)
     assert "hunter2" not in str(error.value)
+
+
+def test_names_may_be_in_any_letter_case(tmp_path, monkeypatch):
+    monkeypatch.setenv("HEATPILOT_SITE", "other")
+    settings = load(tmp_path, 'Site = "x"\nACTOR = "a.onnx"\n[Output]\nKind = "curve_shift"')
+    assert (settings.site, settings.actor) == ("other", tmp_path / "a.onnx")
+    assert settings.output.lowest == -5
