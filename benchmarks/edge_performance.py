@@ -67,7 +67,7 @@ def tick_s(bench: Bench) -> float:
 
 def under_flood(bench: Bench, topic: str, payload: str) -> tuple[float, float]:
     """The slowest decision, and the rate that the flood reached."""
-    flooder = Wire(bench.wire.address, bench.wire.site)
+    flooder = Wire(bench.wire.broker, bench.wire.site)
     flooder.connect()
     if isinstance(sock := flooder.client.socket(), socket.socket):
         sock.setblocking(True)

@@ -25,7 +25,7 @@ from heatpilot.shared import topics
 from heatpilot.shared.actor_file import ACTOR_NAME
 from heatpilot.shared.ids import short_id
 from heatpilot.trainer.hil.processes import LOOPBACK, LocalBroker, agent_environment, agent_process
-from heatpilot.trainer.hil.wire import Address, Wire
+from heatpilot.trainer.hil.wire import Wire
 from heatpilot.trainer.operations.keys import make_key, public_text
 
 ACL = Path(__file__).parents[1] / "deploy/fleet/acl"
@@ -59,7 +59,7 @@ class Drill:
         self.broker = guarded_broker(folder, program, [*self.sites, "operator", "bench"], bench_acl)
         stack.callback(self.broker.stop, kill=True)
         self.broker.start()
-        self.wire = Wire(Address(LOOPBACK, self.broker.port, "bench", "hcneb"), "bench")
+        self.wire = Wire(self.broker.login(username="bench", password="hcneb"), "bench")
         self.wire.connect()
         self.latest: dict[str, dict[str, bytes]] = {site: {} for site in self.sites}
         self.wire.client.on_message = self._hear

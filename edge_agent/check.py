@@ -14,6 +14,7 @@ from heatpilot.edge_agent import fetch
 from heatpilot.edge_agent.clock import Clock, Now
 from heatpilot.edge_agent.inputs import Inputs
 from heatpilot.edge_agent.link import Link, read_once
+from heatpilot.edge_agent.outputs import not_ready
 from heatpilot.edge_agent.payloads import BadPayload, Message
 from heatpilot.edge_agent.settings import Settings
 from heatpilot.edge_agent.setup import ActorWatch
@@ -73,8 +74,9 @@ def _state_dir(settings: Settings) -> Finding:
 
 def _actor(actors: ActorWatch) -> Finding:
     # In a process of its own, because a build for another CPU kills whatever imports it.
-    probe = "import os; os.environ['ORT_DISABLE_TELEMETRY'] = '1'; import onnxruntime"
-    if code := subprocess.run([sys.executable, "-c", probe], capture_output=True).returncode:
+    probe = "from heatpilot.shared.actor_file import load_onnxruntime; load_onnxruntime()"
+    command = [sys.executable, "-P", "-c", probe]
+    if code := subprocess.run(command, capture_output=True).returncode:
         return "MEND", "actor", f"onnxruntime fails to load here ({code}); install another version"
     if not actors.look():
         return "MEND", "actor", str(actors.problem)
@@ -123,19 +125,12 @@ def _topics(settings: Settings, inputs: Inputs, now: Now) -> Iterator[Finding]:
             advice = "check the topic, or --wait longer if the sensor seldom reports"
             yield "note", name, f"nothing yet on {topic}; {advice}"
     if not seen.ready:
-        yield (
-            "MEND",
-            "output",
-            f"the pump has not said that it is set up for a {settings.output.kind}",
-        )
+        yield "MEND", "output", not_ready(settings.output)
     forecasts = (("prices", seen.price, "per kWh"), ("weather", seen.outdoor_ahead_c, "°C"))
     for name, values, unit in forecasts:
         if values:
             yield "ok", name, f"{values[0]:.4g} {unit} now, {len(values) * STEP_H:g} hours known"
         else:
             where = ", ".join(inputs.topics_of[name])
-            yield (
-                "note",
-                name,
-                f"none for now on {where}; publish them retained, or have them fetched",
-            )
+            advice = "publish them retained, or have them fetched"
+            yield "note", name, f"none for now on {where}; {advice}"

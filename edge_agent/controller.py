@@ -14,8 +14,9 @@ from heatpilot.edge_agent.owner import Band, a_step_later, band_ahead
 from heatpilot.edge_agent.setup import Setup
 from heatpilot.edge_agent.state import Owner, Room, State, Step
 from heatpilot.shared.actor_file import ActorFile, Observation
+from heatpilot.shared.actuators import all_commands, is_cold
 from heatpilot.shared.arrays import Floats
-from heatpilot.shared.guard import MISS_K, GuardState, PumpState, Rule, guard, limit_pump
+from heatpilot.shared.guard import GuardState, PumpState, Rule, guard, limit_pump
 from heatpilot.shared.steps import HORIZON_SLOTS, STEP_S, STEPS_PER_HOUR
 
 MEMORY_GAP_STEPS = 2 * STEPS_PER_HOUR
@@ -90,19 +91,20 @@ def decide(setup: Setup, state: State, seen: Readings, now: Now) -> tuple[Decisi
         proposal = _Proposal(room_model.weather_curve(room, slope, target_c, outdoor_c), "no_room")
     else:
         proposal = _propose(owner, wishes, indoor_c, band, now)
-    is_cold = indoor_c is not None and indoor_c < band.lower_c[0] - MISS_K
-    if seen.busy_with and before.held_steps < MOST_HELD_STEPS and not is_cold:
+    room_c = np.array(math.nan if indoor_c is None else indoor_c)
+    cold = is_cold(room_c, band.lower_c)
+    if seen.busy_with and before.held_steps < MOST_HELD_STEPS and not cold:
         proposal = _Proposal(state.closing.modulation, "hold")
 
-    after, cause = _behind_guard(setup, before, proposal, indoor_c, band, seen.cap)
+    after, cause = _behind_guard(
+        setup, replace(before, room=room), proposal, room_c, band, seen.cap
+    )
     if not counts_step:
         after = _keep_dwell(setup, state.closing, after, 0.0 if cause == "overheat" else seen.cap)
-    running = float(after.modulation > 0)
-    # A compressor without fan and pump gives no heat, which the guard cannot see.
-    is_actors = cause == "actor" and not (running and (is_cold or wishes[0] <= 0))
-    others = wishes[1:] if is_actors else ()
     actuators = setup.actor.actuators if setup.actor else max(len(before.applied), 1)
-    commands = (after.modulation, *(others or [running] * (actuators - 1)))
+    by_actor = np.array(cause == "actor")
+    asked = np.array(wishes) if by_actor else np.zeros(actuators)
+    commands = tuple(all_commands(np.array(after.modulation), asked, by_actor, cold).tolist())
 
     after = replace(
         after,
@@ -112,7 +114,7 @@ def decide(setup: Setup, state: State, seen: Readings, now: Now) -> tuple[Decisi
         outdoor_c=outdoor_c,
         room=room,
     )
-    switched = running != (state.closing.modulation > 0)
+    switched = (after.modulation > 0) != (state.closing.modulation > 0)
     state = replace(
         state,
         decisions=state.decisions + 1,
@@ -196,13 +198,13 @@ def _propose(
 
 
 def _behind_guard(
-    setup: Setup, before: Step, proposal: _Proposal, indoor_c: float | None, band: Band, cap: float
+    setup: Setup, before: Step, proposal: _Proposal, indoor_c: Floats, band: Band, cap: float
 ) -> tuple[Step, str]:
     # A takeover is the actor's penalty. It ends when anything else is in control.
     under_actor = proposal.cause == "actor"
     guarded, rule = guard(
         setup.info.limits,
-        setup.info.thermostat,
+        room_model.steadied(setup.info.thermostat, before.room),
         GuardState(
             PumpState(np.array(before.modulation), np.array(before.steps_since_switch)),
             np.array(before.thermostat_integral),
@@ -210,7 +212,7 @@ def _behind_guard(
             np.array(before.takeover_steps_left * under_actor),
         ),
         np.array(proposal.modulation),
-        indoor_c=np.array(math.nan if indoor_c is None else indoor_c),
+        indoor_c=indoor_c,
         lower_c=band.lower_c,
         upper_c=band.upper_c,
         cap=cap,

@@ -11,17 +11,18 @@ from queue import SimpleQueue
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
-from heatpilot.edge_agent import owner, payloads, probation, status
+from heatpilot.edge_agent import owner, payloads, status
 from heatpilot.edge_agent.clock import Clock, Now
 from heatpilot.edge_agent.controller import decide
 from heatpilot.edge_agent.discovery import announcements
 from heatpilot.edge_agent.fetch import Fetcher, sources
-from heatpilot.edge_agent.health import Heartbeat
+from heatpilot.edge_agent.heartbeat import Heartbeat
 from heatpilot.edge_agent.inbox import Inbox
 from heatpilot.edge_agent.inputs import Inputs
 from heatpilot.edge_agent.link import Link, read_once
 from heatpilot.edge_agent.payloads import BadPayload, Message
 from heatpilot.edge_agent.pump import Pump
+from heatpilot.edge_agent.rollout import probation
 from heatpilot.edge_agent.settings import Settings
 from heatpilot.edge_agent.setup import ActorWatch
 from heatpilot.edge_agent.state import Probation
@@ -30,7 +31,7 @@ from heatpilot.shared import topics
 from heatpilot.shared.steps import STEP_S
 
 if TYPE_CHECKING:
-    from heatpilot.edge_agent.rollout import Rollout
+    from heatpilot.edge_agent.rollout.follower import Rollout
 
 _LONGEST_READ_S = 0.1
 _LONGEST_SLEEP_S = 2.0
@@ -139,7 +140,7 @@ class Agent:
 
     def _join_rollout(self, operator_key: str) -> None:
         # Imported here, so that an agent that has not opted in is spared its memory.
-        from heatpilot.edge_agent.rollout import Rollout
+        from heatpilot.edge_agent.rollout.follower import Rollout
 
         self._rollout = Rollout(self._actors, self._store, operator_key)
         # In this order, so that the retained actor arrives before its order.

@@ -4,7 +4,8 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC
+from datetime import UTC, tzinfo
+from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from heatpilot.edge_agent.clock import Now
 from heatpilot.edge_agent.downloader import download_apart
 from heatpilot.edge_agent.forecasts import read_prices, read_weather
 from heatpilot.edge_agent.payloads import MAX_PAYLOAD_BYTES, BadPayload, Message
-from heatpilot.edge_agent.settings import Settings
+from heatpilot.edge_agent.settings import Settings, WeatherFeed
 from heatpilot.shared.download import DownloadError, rounded_deg
 from heatpilot.shared.files import write_atomically
 
@@ -25,51 +26,39 @@ class Source(NamedTuple):
     name: str
     url: str
     query: Callable[[], dict[str, str]]
-    parse: Callable[[Message, Now], object]
+    parse: Callable[[Message, Now, tzinfo], object]
 
 
 def sources(settings: Settings) -> list[Source]:
-    prices, weather = settings.prices, settings.weather
-
-    def price_query() -> dict[str, str]:
-        now_s = int(time.time())
-        return {
-            "bzn": str(prices.zone),
-            "start": str(now_s - _DAY_S),
-            "end": str(now_s + 2 * _DAY_S),
-        }
-
-    def weather_query() -> dict[str, str]:
-        assert weather.latitude is not None
-        assert weather.longitude is not None
-        latitude, longitude = map(rounded_deg, (weather.latitude, weather.longitude))
-        place = {"latitude": latitude, "longitude": longitude}
-        hourly = f"{weather.value},{weather.solar}"
-        return place | {"hourly": hourly, "timezone": "UTC", "forecast_days": "4"}
-
-    chosen = []
+    prices, weather, chosen = settings.prices, settings.weather, []
     if prices.url and prices.zone:
-        chosen.append(
-            Source(
-                "prices", prices.url, price_query, lambda m, now: read_prices(prices, m, now, UTC)
-            )
-        )
-    if weather.url and weather.latitude is not None:
-        chosen.append(
-            Source(
-                "weather",
-                weather.url,
-                weather_query,
-                lambda m, now: read_weather(weather, m, now, UTC),
-            )
-        )
+        query = partial(_price_query, prices.zone)
+        chosen.append(Source("prices", prices.url, query, partial(read_prices, prices)))
+    if weather.url and weather.latitude is not None and weather.longitude is not None:
+        query = partial(_weather_query, weather, weather.latitude, weather.longitude)
+        chosen.append(Source("weather", weather.url, query, partial(read_weather, weather)))
     return chosen
+
+
+def _price_query(zone: str) -> dict[str, str]:
+    now_s = int(time.time())
+    return {"bzn": zone, "start": str(now_s - _DAY_S), "end": str(now_s + 2 * _DAY_S)}
+
+
+def _weather_query(feed: WeatherFeed, latitude: float, longitude: float) -> dict[str, str]:
+    return {
+        "latitude": rounded_deg(latitude),
+        "longitude": rounded_deg(longitude),
+        "hourly": f"{feed.value},{feed.solar}",
+        "timezone": "UTC",
+        "forecast_days": "4",
+    }
 
 
 def download(source: Source) -> bytes:
     """A reply that parses. Raises OSError or BadPayload."""
     content = download_apart(source.url, source.query(), MAX_PAYLOAD_BYTES, TIMEOUT_S)
-    source.parse(Message(source.name, content), Now(time.time(), 0.0))
+    source.parse(Message(source.name, content), Now(time.time(), 0.0), UTC)
     return content
 
 

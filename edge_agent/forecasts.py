@@ -12,6 +12,7 @@ from heatpilot.edge_agent.sensors import OUTSIDE
 from heatpilot.edge_agent.settings import Feed, PriceFeed, WeatherFeed
 from heatpilot.shared.feeds import records_in
 from heatpilot.shared.steps import HORIZON_SLOTS, STEP_S, STEPS_PER_DAY
+from heatpilot.shared.units import celsius
 
 MAX_SLOTS = 20_000
 _HOUR_S = 3600
@@ -50,7 +51,7 @@ def read_prices(feed: PriceFeed, message: Message, now: Now, zone: tzinfo) -> di
     """Per kWh, before the tariff."""
     limit = _MAX_PER_KWH.get((feed.currency or "").upper(), 1e6)
     prices: dict[int, float] = {}
-    for slots, fields in _rows(feed, feed.value, message, now, zone, longest_s=_HOUR_S):
+    for slots, fields in _rows(feed, message, now, zone, longest_s=_HOUR_S):
         if fields.get(feed.value) is not None:
             price = payloads.number_of(fields[feed.value]) * _KWH_PRICE_OF[feed.unit]
             if abs(price) > limit:
@@ -65,10 +66,10 @@ def read_weather(
     """Outdoor temperature, on a line from each row to the next, and sun."""
     outdoor_c: dict[int, float] = {}
     solar_w_m2: dict[int, float] = {}
-    rows = _rows(feed, feed.value, message, now, zone, longest_s=6 * _HOUR_S)
+    rows = _rows(feed, message, now, zone, longest_s=6 * _HOUR_S)
     for slots, fields in reversed(rows):
         if fields.get(feed.value) is not None:
-            start_c = payloads.celsius(payloads.number_of(fields[feed.value]), feed.unit)
+            start_c = celsius(payloads.number_of(fields[feed.value]), feed.unit)
             if not OUTSIDE.lowest <= start_c <= OUTSIDE.highest:
                 raise BadPayload(f"{start_c:g} °C cannot be right; check the unit")
             k_per_slot = (outdoor_c.get(slots.stop, start_c) - start_c) / len(slots)
@@ -81,18 +82,15 @@ def read_weather(
     return outdoor_c, solar_w_m2
 
 
-def _rows(
-    feed: Feed, value_key: str, message: Message, now: Now, zone: tzinfo, longest_s: float
-) -> list[_Row]:
+def _rows(feed: Feed, message: Message, now: Now, zone: tzinfo, longest_s: float) -> list[_Row]:
     """In order of time. A row without an end lasts until the next, or as the one before did."""
     document = payloads.json_of(message.payload)
-    if feed.utc_offset_field and (offset := payloads.dig(document, feed.utc_offset_field)):
-        zone = timezone(timedelta(seconds=min(max(payloads.number_of(offset), -86399), 86399)))
-    elif feed.utc_offset_field:
-        zone = timezone(timedelta())
-    tables = list(_tables(feed, value_key, document, message.topic, now, zone))
+    if feed.utc_offset_field:
+        offset_s = payloads.number_of(payloads.dig(document, feed.utc_offset_field) or 0)
+        zone = timezone(timedelta(seconds=min(max(offset_s, -86399), 86399)))
+    tables = list(_tables(feed, document, message.topic, now, zone))
     if not tables:
-        raise BadPayload(f"no rows with {feed.start!r} and {value_key!r}; check the preset")
+        raise BadPayload(f"no rows with {feed.start!r} and {feed.value!r}; check the preset")
     by_start = {
         payloads.epoch_s_of(fields[feed.start], zone): fields for rows in tables for fields in rows
     }
@@ -118,18 +116,18 @@ def _rows(
 
 
 def _tables(
-    feed: Feed, value_key: str, document: Any, topic: str, now: Now, zone: tzinfo
+    feed: Feed, document: Any, topic: str, now: Now, zone: tzinfo
 ) -> Iterator[list[dict[str, Any]]]:
     """The rows at each of the feed's paths, be they records, columns or one day's bare values."""
     for path in feed.rows:
         node = payloads.dig(document, path)
-        others = feed.end, getattr(feed, "solar", value_key)
-        if (records := records_in(node, feed.start, value_key, others, MAX_SLOTS)) is not None:
+        others = feed.end, getattr(feed, "solar", feed.value)
+        if (records := records_in(node, feed.start, feed.value, others, MAX_SLOTS)) is not None:
             yield records
         elif isinstance(node, list) and not any(isinstance(row, dict | list) for row in node):
             is_tomorrow = str((topic, *path)[-1]).endswith("tomorrow")
             starts = _starts_through_day(now, zone, is_tomorrow, len(node))
-            yield [{feed.start: at, value_key: one} for at, one in zip(starts, node, strict=True)]
+            yield [{feed.start: at, feed.value: one} for at, one in zip(starts, node, strict=True)]
 
 
 def _starts_through_day(now: Now, zone: tzinfo, is_tomorrow: bool, count: int) -> range:

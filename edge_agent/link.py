@@ -13,7 +13,7 @@ from paho.mqtt import client as mqtt
 from paho.mqtt.enums import CallbackAPIVersion
 
 from heatpilot.edge_agent.payloads import MAX_PAYLOAD_BYTES, Message
-from heatpilot.shared.broker import Broker
+from heatpilot.shared.broker import Broker, Dialer
 
 KEEPALIVE_S = 30
 _FIRST_RETRY_S, _LONGEST_RETRY_S, _LONGEST_RIVAL_RETRY_S = 0.1, 4.0, 20.0
@@ -51,7 +51,7 @@ class Link:
     ) -> None:
         self._broker, self._client_id, self.will = broker, client_id, will
         self._subscriptions, self._on_message = subscriptions, on_message
-        self._password, self._tls = broker.read_password(), broker.tls_context()
+        self._dialer = Dialer(broker)
         self._client: _Client | None = None
         self._retry_at_s = self._up_since_s = 0.0
         self._failures = self._drops = self._session_messages = 0
@@ -101,17 +101,11 @@ class Link:
         client = _Client(CallbackAPIVersion.VERSION2, self._client_id, reconnect_on_failure=False)
         client.on_connect, client.on_subscribe = self._connected, self._subscribed
         client.on_message = self._received
-        if self._broker.username:
-            client.username_pw_set(self._broker.username, self._password)
-        if self._tls:
-            client.tls_set_context(self._tls)
         if self.will:
             client.will_set(self.will.topic, self.will.payload, 1, self.will.retained)
         try:
-            client.connect(*self._broker.address, keepalive=KEEPALIVE_S)
-            if isinstance(sock := client.socket(), socket.socket):
-                sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        except (OSError, UnicodeError) as error:
+            self._dialer.connect(client, KEEPALIVE_S)
+        except OSError as error:
             self._lose(str(error))
         else:
             self._client, self.failure = client, None
@@ -120,7 +114,7 @@ class Link:
         if self.is_up:
             was_short = time.monotonic() - self._up_since_s < _SHORT_SESSION_S
             was_short &= self._session_messages < _SHORT_SESSION_MESSAGES
-            self._failures, self._drops = 0, self._drops * was_short + 1
+            self._failures, self._drops = 0, self._drops + 1 if was_short else 1
             delay_s = min(_FIRST_RETRY_S * 3 ** min(self._drops - 1, 9), _LONGEST_RIVAL_RETRY_S)
             log.warning("%s", self.problem or "lost the broker")
         else:
@@ -140,9 +134,8 @@ class Link:
             self._subscribed(client, None, 0, [])
 
     def _subscribed(self, client: mqtt.Client, _: Any, mid: int, reasons: Any, *more: Any) -> None:
-        refused = [
-            t for t, why in zip(self._subscriptions, reasons, strict=False) if why.is_failure
-        ]
+        answers = zip(self._subscriptions, reasons, strict=False)
+        refused = [topic for topic, reason in answers if reason.is_failure]
         self._refusal = f"the broker's ACL refuses {', '.join(refused)}" if refused else None
         self.is_up, self._up_since_s, self._session_messages = True, time.monotonic(), 0
         self.sessions += 1

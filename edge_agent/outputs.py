@@ -28,7 +28,13 @@ class Plan(NamedTuple):
 
 
 def payload(output: Output, value: float) -> str:
-    return output.sg_payloads[round(value) + 1] if output.kind == "sg_ready" else f"{value + 0:g}"
+    if output.kind == "sg_ready":
+        return output.sg_payloads[round(value - SG_BLOCK)]
+    return f"{value:zg}"
+
+
+def not_ready(output: Output) -> str:
+    return f"the pump has not said that it is set up for a {output.kind}"
 
 
 def plan_write(output: Output, device: Device, decision: Decision, seen: Readings) -> Plan:
@@ -40,9 +46,7 @@ def plan_write(output: Output, device: Device, decision: Decision, seen: Reading
             blocked_steps=_blocked_steps(output, device),
         )
     if not seen.ready:
-        unready = (
-            f"the pump has not said that it is set up for a {output.kind}, so nothing is written"
-        )
+        unready = f"{not_ready(output)}, so nothing is written"
         return Plan(replace(device, written=None), None, None, unready)
 
     problem = None

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from datetime import datetime, tzinfo
 from typing import Any, NamedTuple
 
-from heatpilot.edge_agent.settings import TemperatureUnit
 from heatpilot.shared.feeds import BadPayload as BadPayload
 
 MAX_PAYLOAD_BYTES = 1_000_000
@@ -67,10 +66,6 @@ def number_of(value: Any) -> float:
     ):
         raise BadPayload(f"{quoted(value)} is not a number")
     return number
-
-
-def celsius(value: float, unit: TemperatureUnit) -> float:
-    return (value - 32) / 1.8 if unit == "F" else value - 273.15 if unit == "K" else value
 
 
 def epoch_s_of(value: Any, zone: tzinfo) -> float:

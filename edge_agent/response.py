@@ -31,6 +31,11 @@ def heated(response: Response, applied: float) -> tuple[Response, float]:
     return later, _dot(response.worth_k, changes)
 
 
+def first_step_k(response: Response) -> float:
+    """What a change from no heat to full adds within a step."""
+    return _dot(response.worth_k, _FOLLOWED)
+
+
 def doubt_k(response: Response) -> float:
     """The standard error of what it has added since the last reading."""
     return float(max(_dot(response.unread, _leverage(response)), 0) ** 0.5)

@@ -10,6 +10,7 @@ from dataclasses import replace
 from heatpilot.edge_agent import response
 from heatpilot.edge_agent.state import Room
 from heatpilot.shared.steps import STEP_H, STEPS_PER_DAY, STEPS_PER_HOUR
+from heatpilot.shared.thermostat import Thermostat
 
 TYPICAL_MODULATION_PER_K = 1 / 35
 _QUICK_SHARE, _QUICK_H, _FABRIC_H = 0.11, 1.8, 80.0
@@ -26,6 +27,8 @@ OFFSET_STEPS = 13 * STEPS_PER_HOUR
 _TRUSTED_ABOVE_K, _TRUSTED_BELOW_K = 0.5, 2.0
 
 _CATCH_UP_LIFT_PER_K, _MOST_CATCH_UP_K = 8.0, 4.0
+# Of an error, the share that a thermostat may mend in one step. Past 1 it overshoots.
+_MOST_MENDED_SHARE = 0.6
 
 
 def modulation_per_k(room: Room, prior: float | None) -> float:
@@ -40,6 +43,14 @@ def weather_curve(room: Room, slope: float, target_c: float, outdoor_c: float) -
     short_k = 0.0 if room.estimate_c is None else target_c - room.estimate_c
     catch_up_k = _CATCH_UP_LIFT_PER_K * min(max(short_k, 0), _MOST_CATCH_UP_K)
     return min(max(slope * (target_c - outdoor_c + catch_up_k), 0.0), 1.0)
+
+
+def steadied(thermostat: Thermostat, room: Room) -> Thermostat:
+    """One that nobody tuned gets a lower gain in a room so quick that it would swing."""
+    mended_share = thermostat.gain_per_k * response.first_step_k(room.response)
+    if thermostat != Thermostat() or mended_share <= _MOST_MENDED_SHARE:
+        return thermostat
+    return replace(thermostat, gain_per_k=thermostat.gain_per_k * _MOST_MENDED_SHARE / mended_share)
 
 
 def believed_c(room: Room) -> float | None:
@@ -72,8 +83,8 @@ def follow(
         estimate_c += quickening_k + surplus_k * STEP_H / _FABRIC_H + own_k
         quick_k += quickening_k
 
-    is_news = reading_c is not None and reading_c != room.reading_c
-    if is_news and reading_c is not None:
+    is_news = reading_c not in (None, room.reading_c)
+    if reading_c is not None and is_news:
         surprise_k = reading_c - max(room.offset_k, 0) - estimate_c
         room = _judge(replace(room, response=answer), reading_c, surprise_k)
         estimate_c = reading_c - max(room.offset_k, 0)

@@ -8,6 +8,7 @@ from heatpilot.edge_agent import payloads
 from heatpilot.edge_agent.clock import Now
 from heatpilot.edge_agent.payloads import BadPayload, Message
 from heatpilot.edge_agent.settings import Sensor
+from heatpilot.shared.units import celsius
 
 _ALWAYS_PLAUSIBLE_K = 2.0
 _CONFIRMATIONS = 3
@@ -71,7 +72,8 @@ class Gauge:
                 return
         self._require_no_jump(reading)
         self.last, self._repeats = reading, 0
-        self.offline &= message.retained
+        if not message.retained:
+            self.offline = False
 
     def receive_availability(self, message: Message, now: Now, zone: tzinfo) -> None:
         self.offline = "offline" in payloads.text_of(message.payload).lower()
@@ -98,7 +100,7 @@ class Gauge:
         else:
             stated = payloads.dig(document, self.sensor.unit_field)
             is_stated = self.sensor.unit_field and stated in ("C", "F")
-            value = payloads.celsius(given, stated if is_stated else self.sensor.unit)
+            value = celsius(given, stated if is_stated else self.sensor.unit)
             in_fahrenheit = self.sensor.unit == "C" and highest < given < 85
             cure = 'if it is Fahrenheit, set unit = "F"' if in_fahrenheit else "check the sensor"
         if not lowest <= value <= highest:
@@ -115,6 +117,6 @@ class Gauge:
         minutes = max(new.steady_s - last.steady_s, 0) / 60
         if change_k > _ALWAYS_PLAUSIBLE_K + k_per_minute * minutes:
             is_repeat = abs(new.value - self._jumped_to) <= _ALWAYS_PLAUSIBLE_K
-            self._jumped_to, self._repeats = new.value, self._repeats * is_repeat + 1
+            self._jumped_to, self._repeats = new.value, self._repeats + 1 if is_repeat else 1
             if self._repeats < _CONFIRMATIONS:
                 raise BadPayload(f"a jump from {last.value:g} to {new.value:g} is not believed yet")

@@ -76,11 +76,11 @@ class Feed(Frozen):
     rows: tuple[KeyPath, ...] = ((),)
     start: str = "start"
     end: str = "end"
+    value: str = "value"
     utc_offset_field: KeyPath = ()
 
 
 class PriceFeed(Feed):
-    value: str = "value"
     unit: Literal["per_kWh", "cent_per_kWh", "per_MWh", "per_Wh"] = "per_kWh"
     currency: str | None = None
     zone: str | None = None

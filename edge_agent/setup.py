@@ -8,11 +8,10 @@ from pathlib import Path
 from heatpilot.edge_agent.settings import Settings
 from heatpilot.models import STARTER_ACTOR
 from heatpilot.shared.actor_file import ActorFile, ActorInfo
+from heatpilot.shared.actuators import ALL_ACTUATORS
 from heatpilot.shared.guard import Limits
-from heatpilot.shared.ids import short_id
-from heatpilot.shared.steps import TimezoneName
-from heatpilot.shared.topics import ACTUATORS
-from heatpilot.shared.validation import Frozen, UserError, validate
+from heatpilot.shared.steps import zone_named
+from heatpilot.shared.validation import UserError, validate
 
 log = logging.getLogger(__name__)
 
@@ -20,10 +19,13 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Setup:
     actor: ActorFile | None
-    actor_id: str | None
     info: ActorInfo  # with the user's settings on top
     timezone: str
     away_c: float
+
+    @property
+    def actor_id(self) -> str | None:
+        return self.actor.id if self.actor else None
 
 
 class ActorWatch:
@@ -37,7 +39,7 @@ class ActorWatch:
         self._is_chosen = bool(path or settings.actor)
         self.path = (path or settings.actor or STARTER_ACTOR).expanduser()
         self.own_info = remembered or ActorInfo()
-        self.setup = self._setup(None, None, self.own_info)
+        self.setup = self._setup(None, self.own_info)
         self.problem: str | None = None
         self._seen: object = "nothing yet"
 
@@ -53,18 +55,17 @@ class ActorWatch:
         self._seen = seen
         try:
             actor = ActorFile.load(self.path)
-            if actor.actuators not in (1, len(ACTUATORS)):
+            if actor.actuators not in (1, ALL_ACTUATORS):
                 raise UserError(f"{self.path}: made for {actor.actuators} actuators, not 1 or 3")
-            actor_id = short_id(self.path.read_bytes())
-            self.setup = self._setup(actor, actor_id, actor.info)
-        except (UserError, OSError) as error:
+            self.setup = self._setup(actor, actor.info)
+        except UserError as error:
             self.problem = f"{error!s:.300}"
             return False
         self.own_info, self.problem = actor.info, None
-        log.info("actor %s loaded from %s", actor_id, self.path)
+        log.info("actor %s loaded from %s", actor.id, self.path)
         return True
 
-    def _setup(self, actor: ActorFile | None, actor_id: str | None, info: ActorInfo) -> Setup:
+    def _setup(self, actor: ActorFile | None, info: ActorInfo) -> Setup:
         settings = self.settings
         limits = info.limits.model_dump() | settings.limits.model_dump(exclude_unset=True)
         chosen = {
@@ -74,16 +75,12 @@ class ActorWatch:
         }
         # The starter actor was not made for this house, so its time zone says nothing.
         timezone = settings.timezone or (self._is_chosen and info.timezone) or _system_timezone()
-        return Setup(actor, actor_id, info.model_copy(update=chosen), timezone, settings.away_c)
-
-
-class _Zone(Frozen):
-    name: TimezoneName
+        return Setup(actor, info.model_copy(update=chosen), timezone, settings.away_c)
 
 
 def _system_timezone() -> str:
     name = os.environ.get("TZ") or str(Path("/etc/localtime").resolve())
     try:
-        return _Zone(name=name.removeprefix(":").rpartition("zoneinfo/")[2]).name
+        return zone_named(name.removeprefix(":").rpartition("zoneinfo/")[2])
     except ValueError:
         return "UTC"

@@ -75,7 +75,7 @@ class Device:
 
 @dataclass(frozen=True)
 class Probation:
-    """A rolled-out actor's faults since the order with this sequence. See probation.py."""
+    """A rolled-out actor's faults since the order with this sequence. See rollout/probation.py."""
 
     actor_id: str | None = None
     sequence: int = 0

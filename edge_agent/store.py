@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
@@ -21,6 +21,7 @@ LOG_FILE_BYTES = 10_000_000
 _SYNC_EVERY_S = 6 * 3600
 
 log = logging.getLogger(__name__)
+ShapeT = TypeVar("ShapeT")
 _STATE = TypeAdapter(State)
 
 
@@ -51,10 +52,8 @@ class Store:
 
     def save(self, state: State, *, sync: bool = False) -> None:
         content = _STATE.dump_json(state)
-        sync |= (state.owner.mode, state.owner.target_c) != (
-            self._synced.owner.mode,
-            self._synced.owner.target_c,
-        )
+        owner, synced = state.owner, self._synced.owner
+        sync |= (owner.mode, owner.target_c) != (synced.mode, synced.target_c)
         with self._reporting():
             recent = os.open(self.path("recent.json"), os.O_WRONLY | os.O_CREAT, 0o600)
             with os.fdopen(recent, "wb") as file:
@@ -67,8 +66,7 @@ class Store:
 
     def load_info(self) -> ActorInfo | None:
         """The last good actor's limits and schedule, for a start at which its file is bad."""
-        info: ActorInfo | None = self.read("house.json", TypeAdapter(ActorInfo))
-        return info
+        return self.read("house.json", TypeAdapter(ActorInfo))
 
     def save_info(self, info: ActorInfo) -> None:
         if info != self.load_info():
@@ -85,7 +83,7 @@ class Store:
             if size > LOG_FILE_BYTES:
                 path.replace(self.path("log.1.jsonl"))
 
-    def read(self, name: str, shape: TypeAdapter[Any]) -> Any:
+    def read(self, name: str, shape: TypeAdapter[ShapeT]) -> ShapeT | None:
         path = self.path(name)
         try:
             return shape.validate_json(path.read_bytes())

@@ -10,10 +10,11 @@ from pydantic import ConfigDict, Field
 
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.guard import Limits
+from heatpilot.shared.ids import short_id
 from heatpilot.shared.schedule import DEFAULT_SCHEDULE, Schedule
 from heatpilot.shared.steps import HORIZON_SLOTS, STEP_S, TimezoneName
 from heatpilot.shared.thermostat import Thermostat
-from heatpilot.shared.validation import Frozen, UserError, validate
+from heatpilot.shared.validation import Frozen, UserError, read_bytes, validate
 
 FORMAT = 1
 ACTOR_NAME = "actor.onnx"
@@ -62,14 +63,19 @@ class ActorInfo(Frozen):
     scores: dict[str, float] = Field(default_factory=dict)
 
 
+def load_onnxruntime() -> Any:
+    # It reads this as it is imported, and sends telemetry without it.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    return onnxruntime
+
+
 class ActorFile:
     """An actor that has loaded and passed a trial decision."""
 
     def __init__(self, content: bytes, source: object) -> None:
-        # onnxruntime reads this as it is imported, and sends telemetry without it.
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
-
+        onnxruntime = load_onnxruntime()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 4
@@ -77,6 +83,7 @@ class ActorFile:
             self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise UserError(f"{source}: damaged, or not an ONNX file ({error})") from None
+        self.id = short_id(content)
         self.info = _read_info(self._session.get_modelmeta().custom_metadata_map, source)
 
         shapes = {tensor.name: tensor.shape for tensor in self._session.get_inputs()}
@@ -90,12 +97,7 @@ class ActorFile:
 
     @classmethod
     def load(cls, path: Path) -> "ActorFile":
-        try:
-            if path.stat().st_size > MAX_ACTOR_BYTES:
-                raise UserError(f"{path}: larger than the limit of {MAX_ACTOR_BYTES:,} bytes")
-            return cls(path.read_bytes(), path)
-        except OSError as error:
-            raise UserError(f"{path}: {error.strerror}") from None
+        return cls(read_bytes(path, MAX_ACTOR_BYTES), path)
 
     def empty_memory(self, batch: int = 1) -> Floats:
         return np.zeros((batch, self.memory_size), dtype=np.float32)

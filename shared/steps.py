@@ -17,7 +17,8 @@ STEPS_PER_WEEK = 7 * STEPS_PER_DAY
 HORIZON_SLOTS = 96
 
 
-def _require_known_zone(name: str) -> str:
+def zone_named(name: str) -> str:
+    """Its proper spelling. Raises ValueError."""
     try:
         return ZoneInfo(name).key
     except (ZoneInfoNotFoundError, ValueError, OSError):
@@ -27,7 +28,7 @@ def _require_known_zone(name: str) -> str:
         raise ValueError(f"{name!r} is not a time zone; use a name like Europe/Berlin") from None
 
 
-TimezoneName = Annotated[str, AfterValidator(_require_known_zone)]
+TimezoneName = Annotated[str, AfterValidator(zone_named)]
 
 
 def hours_of_week(start_epoch_s: float, count: int, timezone: str) -> Floats:

@@ -68,6 +68,17 @@ def validate(model: type[ModelT], given: object, source: object) -> ModelT:
         raise UserError(f"{source}: {explain(error)}") from None
 
 
+def read_bytes(path: Path, max_bytes: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(max_bytes + 1)
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}") from None
+    if len(content) > max_bytes:
+        raise UserError(f"{path}: larger than the limit of {max_bytes:,} bytes")
+    return content
+
+
 def read_text(path: Path, max_bytes: int = MAX_SETTINGS_BYTES, errors: str = "strict") -> str:
     try:
         with path.open(encoding="utf-8-sig", errors=errors) as file:

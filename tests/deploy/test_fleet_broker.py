@@ -12,7 +12,7 @@ import pytest
 
 from heatpilot.shared import topics
 from heatpilot.trainer.hil.processes import LOOPBACK, agent_environment
-from heatpilot.trainer.hil.wire import Address, Wire
+from heatpilot.trainer.hil.wire import Wire
 from heatpilot.trainer.operations.keys import make_key, public_text
 from tests.support.actors import steady, write_actor
 from tests.support.site import Site, needs_mosquitto
@@ -47,7 +47,7 @@ def fleet(tmp_path):
 
 
 def connected(fleet, user):
-    wire = Wire(Address(LOOPBACK, fleet.broker.port, **fleet.login(user)), "nobody")
+    wire = Wire(fleet.broker.login(**fleet.login(user)), "nobody")
     wire.connect()
     return wire
 

@@ -164,3 +164,11 @@ def test_fan_and_pump_follow_the_compressor_in_a_cold_room_or_a_fallback(desk_wi
     assert desk.decision.commands == pytest.approx((0.1, 0.25, 0.75))
     desk.step(indoor_c)
     assert desk.decision.commands[1:] == (1, 1)
+
+
+def test_the_default_thermostat_settles_a_room_that_moves_eleven_kelvin_in_a_step(tmp_path):
+    desk, room_c, rooms_c = Desk(tmp_path / "missing.onnx", schedule=FLAT), 20.0, []
+    for _ in range(96):
+        room_c = 19 + 0.4 * (room_c - 19) + 11 * desk.step(round(room_c, 1))["modulation"]
+        rooms_c.append(room_c)
+    assert rooms_c[48:] == pytest.approx([20.5] * 48, abs=0.2)

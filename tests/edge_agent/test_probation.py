@@ -2,7 +2,7 @@ import subprocess
 import sys
 from dataclasses import replace
 
-from heatpilot.edge_agent import probation
+from heatpilot.edge_agent.rollout import probation
 from heatpilot.edge_agent.state import Probation
 from heatpilot.shared.schedule import Schedule
 from heatpilot.shared.steps import STEPS_PER_DAY, STEPS_PER_WEEK
@@ -52,7 +52,7 @@ def test_a_cold_room_is_not_held_against_an_actor_in_shadow_mode_or_at_full_heat
 def test_a_decision_that_hangs_ends_the_process_and_leaves_a_mark(tmp_path):
     script = """
 import pathlib, sys, time
-from heatpilot.edge_agent import probation
+from heatpilot.edge_agent.rollout import probation
 probation._LONGEST_DECISION_S = 1
 with probation.CrashMark(pathlib.Path(sys.argv[1])).deciding():
     time.sleep(30)

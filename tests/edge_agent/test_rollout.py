@@ -10,9 +10,9 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heatpilot.edge_agent import rollout as rollout_module
 from heatpilot.edge_agent.payloads import Message
-from heatpilot.edge_agent.rollout import Rollout
+from heatpilot.edge_agent.rollout import follower
+from heatpilot.edge_agent.rollout.follower import Rollout
 from heatpilot.edge_agent.settings import Settings
 from heatpilot.edge_agent.setup import ActorWatch
 from heatpilot.edge_agent.store import Store
@@ -61,7 +61,7 @@ class Gateway:
 
 @pytest.fixture
 def gateway(tmp_path, monkeypatch):
-    monkeypatch.setattr(rollout_module, "_REST_AFTER_REFUSAL_S", 0)
+    monkeypatch.setattr(follower, "_REST_AFTER_REFUSAL_S", 0)
     return Gateway(tmp_path)
 
 

@@ -15,11 +15,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 
+from heatpilot.shared.units import ZERO_C_K
 from heatpilot.trainer.plants.boptest.boundary import generated_boundary, read_boundary
 from heatpilot.trainer.plants.boptest.facts import (
     PRICE_POINTS,
     SCHEDULE,
-    ZERO_C_K,
     hour_of_week,
     is_occupied,
 )

@@ -13,7 +13,7 @@ import pytest
 from heatpilot.shared import topics
 from heatpilot.trainer.hil.bench import Bench
 from heatpilot.trainer.hil.processes import LOOPBACK, LocalBroker, agent_environment, agent_process
-from heatpilot.trainer.hil.wire import Address, Wire
+from heatpilot.trainer.hil.wire import Wire
 from tests.support.actors import steady, write_actor
 
 MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
@@ -26,7 +26,7 @@ class Site:
         self.folder = folder
         self.broker = LocalBroker(folder, mosquitto, broker_config)
         self.broker.start()
-        self.wire = Wire(Address(LOOPBACK, self.broker.port, **login), name)
+        self.wire = Wire(self.broker.login(**login), name)
         self.agents = []
         self.time = MONDAY_NOON
         self.actor = write_actor(folder / "actor.onnx", steady(0.4))

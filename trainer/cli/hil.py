@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from heatpilot.shared.topics import SITE_PATTERN
-from heatpilot.shared.validation import UserError, read_text
+from heatpilot.shared.validation import UserError, read_text, validate
 from heatpilot.trainer.cli.case_options import Period, Tariff, boundary_for, refuse_without_case
 from heatpilot.trainer.cli.options import Boptest, Boundary, Building, Overwrite, Prices, Weather
 
@@ -56,13 +56,13 @@ def hil(
         )
     if (username or password_file or ca_file) and not broker:
         raise UserError("--username, --password-file and --ca-file need --broker")
-    host_and_port = _host_and_port(broker) if broker is not None else None
 
     from rich.progress import Progress
 
     from heatpilot.models import STARTER_ACTOR
     from heatpilot.shared.actor_file import ActorFile
-    from heatpilot.trainer.cli.console import notes
+    from heatpilot.shared.broker import Broker
+    from heatpilot.trainer.cli.console import note, notes
     from heatpilot.trainer.evaluation.house_choice import guard_settings, house_for
     from heatpilot.trainer.evaluation.kpis import target_for
     from heatpilot.trainer.hil.bench import agent_settings, case_agent_settings, open_bench
@@ -72,17 +72,17 @@ def hil(
     from heatpilot.trainer.hil.report import FILES, write_reports
     from heatpilot.trainer.hil.scenario import Scenario, read_scenario
     from heatpilot.trainer.hil.season import season_for
-    from heatpilot.trainer.hil.wire import Address
     from heatpilot.trainer.plants.boptest.case import open_case
     from heatpilot.trainer.plants.boptest.facts import PERIOD_DAYS, period_named, tariff_named
 
+    password = read_text(password_file).rstrip("\r\n") if password_file else None
+    login = {"username": username, "password": password, "ca_file": ca_file}
+    address = None if broker is None else validate(Broker, login, "--broker").at(broker)
     actor = actor or STARTER_ACTOR
     actor_file = ActorFile.load(actor)
     target = target_for(actor_file, boptest, building)
     script = Scenario() if target is None else Scenario(days=PERIOD_DAYS)
     script = read_scenario(scenario) if scenario else script
-    password = read_text(password_file).rstrip("\r\n") if password_file else None
-    address = Address(*host_and_port, username, password, ca_file) if host_and_port else None
     out = out or Path("runs", f"hil-{datetime.now().astimezone():%Y%m%d-%H%M%S-%f}")
     if not overwrite and any((out / name).exists() for name in FILES):
         raise UserError(f"{out}: already holds a report; choose another --out, or --overwrite")
@@ -92,7 +92,8 @@ def hil(
         if target is None:
             refuse_without_case(period=period, tariff=tariff, boundary=boundary)
             case, house = None, house_for(actor_file, building)
-            season = season_for(script, weather, prices, guard_settings(actor_file, house).timezone)
+            timezone = guard_settings(actor_file, house).timezone
+            season = season_for(script, weather, prices, timezone, tell=note)
             settings = agent_settings(actor, house, season.timezone, script, real_time=real_time)
             home = HouseHome(house, season, script, real_time)
         else:
@@ -126,10 +127,3 @@ def hil(
     verdict = "Passed" if passed else "Failed"
     print(f"{verdict} in {played.seconds:.1f} s. Report: {out / 'report.html'}")
     raise Exit(0 if passed else 1)
-
-
-def _host_and_port(broker: str) -> tuple[str, int]:
-    match = re.fullmatch(r"(?:\[([0-9a-fA-F:]+)\]|([\w.-]+))(?::([0-9]{1,5}))?", broker)
-    if not match or not 0 < (port := int(match[3] or 1883)) < 65536:
-        raise UserError(f"--broker {broker!r}: give HOST:PORT, such as localhost:1883")
-    return match[1] or match[2], port

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from heatpilot.trainer.data.logs import choices as log_choices
+from heatpilot.trainer.data.tables import notation
 
 
 def _option(sentence: str, metavar: str | None = None) -> Any:
@@ -34,13 +35,13 @@ HeatUnit = Annotated[
     _option("Modulation is 0 to 1. Relative is any signal that grows with the heat."),
 ]
 TemperatureUnit = Annotated[
-    log_choices.TemperatureUnit | None, _option("Of columns that name no unit.")
+    notation.TemperatureUnit | None, _option("Of columns that name no unit.")
 ]
 Timezone = Annotated[
     str | None, _option("Of times that state no offset, such as Europe/Berlin or UTC.", "ZONE")
 ]
 DateOrder = Annotated[
-    log_choices.DateOrder | None, _option("Where day and month could be either way round.")
+    notation.DateOrder | None, _option("Where day and month could be either way round.")
 ]
 Weather = Annotated[
     Path | None, _option("Measured weather, for sun or outdoor temperature that it lacks.", "FILE")

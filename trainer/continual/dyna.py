@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from heatpilot.shared.actor_file import Observation
+from heatpilot.shared.actuators import ALL_ACTUATORS, RUNNING_MODULATION
 from heatpilot.shared.steps import STEP_H, STEPS_PER_DAY
 from heatpilot.trainer.continual.real_steps import Snapshot
 from heatpilot.trainer.continual.settings import EPISODE_STEPS, PlantSettings
@@ -25,8 +26,6 @@ from heatpilot.trainer.learning.reward import HINTS
 from heatpilot.trainer.learning.sac import Sac
 from heatpilot.trainer.learning.traits import TRAITS
 from heatpilot.trainer.learning.transfer import Gear, Source, Transfer, start_learner
-from heatpilot.trainer.plants.black_box import ALL_ACTUATORS
-from heatpilot.trainer.plants.plant import RUNNING_MODULATION
 
 _BUFFER_STEPS, _MODEL_BUFFER_STEPS = 35_000, 4_000
 _SYNTHETIC_A_STEP = 10

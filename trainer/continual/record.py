@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 
 from heatpilot.shared.actor_file import Observation
+from heatpilot.shared.actuators import RUNNING_MODULATION
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.steps import STEP_H
 from heatpilot.trainer.data.logs.house_log import HouseLog
-from heatpilot.trainer.plants.plant import RUNNING_MODULATION
 
 NEUTRAL_LOWER_C = 18.0
 

@@ -9,6 +9,7 @@ from functools import cache
 import numpy as np
 
 from heatpilot.shared.actor_file import ActorFile, ActorInfo, Observation
+from heatpilot.shared.actuators import ALL_ACTUATORS, RUNNING_MODULATION
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.guard import PumpState, limit_pump
 from heatpilot.shared.steps import HORIZON_SLOTS, STEP_H, STEPS_PER_DAY
@@ -24,12 +25,11 @@ from heatpilot.trainer.data.sources import generated_season, load_split
 from heatpilot.trainer.evaluation.comparison import run_actor
 from heatpilot.trainer.evaluation.kpis import run_period
 from heatpilot.trainer.evaluation.scores import deviation_k, score
-from heatpilot.trainer.plants.black_box import ALL_ACTUATORS, BlackBox
+from heatpilot.trainer.plants.black_box import BlackBox
 from heatpilot.trainer.plants.boptest.case import Case
 from heatpilot.trainer.plants.boptest.facts import SCHEDULE, TEST_DAYS
 from heatpilot.trainer.plants.house import House
 from heatpilot.trainer.plants.linear import LinearPlant
-from heatpilot.trainer.plants.plant import RUNNING_MODULATION
 from heatpilot.trainer.plants.simulation import Conditions, Simulation, take_rows
 
 MONTHS = "January", "April"

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from heatpilot.shared.actor_file import ActorFile, ActorInfo, Observation
+from heatpilot.shared.actuators import all_commands, is_cold
 from heatpilot.shared.arrays import Floats, Ints
-from heatpilot.shared.guard import MISS_K, GuardState, Rule, guard
+from heatpilot.shared.guard import GuardState, Rule, guard
 
 if TYPE_CHECKING:  # it loads torch, which scoring on BOPTEST does without
     from heatpilot.trainer.plants.simulation import Simulation, Trajectory
@@ -43,21 +44,15 @@ def commands_of(actor: ActorFile) -> Callable[[Observation], Floats]:
 def batch_commands_of(
     actor: ActorFile, info: ActorInfo, batch: int
 ) -> Callable[[Observation], Floats]:
-    """The commands (B, A), as the edge agent gives them.
-
-    Fan and pump follow the compressor whenever it is the guard that runs it, or the room is cold:
-    without them it gives no heat, which the guard cannot see.
-    """
+    """The commands (B, A), as the edge agent gives them."""
     wishes_for, guarded = _wishes_of(actor, batch), _guard_of(info, batch)
 
     def commands_for(seen: Observation) -> Floats:
         wishes = wishes_for(seen)
         is_sound = np.isfinite(wishes).all(axis=1)
         speed, rule = guarded(seen, np.where(is_sound, wishes[:, 0], np.nan))
-        is_warm = seen.indoor_c >= seen.lower_c[:, 0] - MISS_K
-        is_actors = (rule == Rule.PROPOSAL) & (((wishes[:, 0] > 0) & is_warm) | (speed == 0))
-        others = np.where(is_actors[:, None], wishes[:, 1:].clip(0, 1), speed[:, None] > 0)
-        return np.concatenate((speed[:, None], others), axis=1)
+        cold = is_cold(seen.indoor_c, seen.lower_c)
+        return all_commands(speed, wishes, rule == Rule.PROPOSAL, cold)
 
     return commands_for
 

@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from heatpilot.shared.actor_file import ActorFile, ActorInfo, Observation
+from heatpilot.shared.actuators import ALL_ACTUATORS, is_start
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.guard import Limits
 from heatpilot.shared.steps import STEPS_PER_DAY
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.evaluation.closed_loop import batch_commands_of
-from heatpilot.trainer.plants.black_box import ALL_ACTUATORS
 from heatpilot.trainer.plants.boptest.case import TWIN, Case
-from heatpilot.trainer.plants.boptest.facts import LOWEST_SPEED, PERIOD_DAYS, SCHEDULE, PeriodName
+from heatpilot.trainer.plants.boptest.facts import PERIOD_DAYS, SCHEDULE, PeriodName
 from heatpilot.trainer.plants.boptest.twin import Twins
 
 # None leaves the step to the built-in PI.
@@ -57,14 +57,14 @@ def run_period(case: Case, actor: ActorFile | None, period: PeriodName) -> Kpis:
 
 def score_period(case: Case, command_for: Control, period: PeriodName) -> Kpis:
     case.begin_period(period)
-    starts = _starts_per_day(case, command_for)
+    starts = _run_counting_starts(case, command_for)
     return Kpis(*case.totals(), starts_per_day=starts.item())
 
 
 def run_variants(twins: Twins, actor: ActorFile | None, first_day: int) -> list[Kpis]:
     """Like `run_period`, for all variants at once, over the 14 days from `first_day`."""
     twins.begin(np.array([first_day]))
-    starts = _starts_per_day(twins, _controller(actor, len(twins.variants))).tolist()
+    starts = _run_counting_starts(twins, _controller(actor, len(twins.variants))).tolist()
     return [Kpis(*totals, each) for totals, each in zip(twins.totals(), starts, strict=True)]
 
 
@@ -72,13 +72,13 @@ def _controller(actor: ActorFile | None, batch: int) -> Control:
     return batch_commands_of(actor, case_settings(actor), batch) if actor else lambda _: None
 
 
-def _starts_per_day(plant: Case | Twins, command_for: Control) -> Floats:
-    """Runs a period."""
+def _run_counting_starts(plant: Case | Twins, command_for: Control) -> Floats:
+    """Runs a period, and returns each row's starts a day."""
     seen = plant.observe()
     speeds = [seen.applied[:, 0]]
     for _ in range(PERIOD_DAYS * STEPS_PER_DAY):
         plant.advance(command_for(seen))
         seen = plant.observe()
         speeds.append(seen.applied[:, 0])
-    runs = np.array(speeds) > LOWEST_SPEED
-    return np.asarray((runs[1:] > runs[:-1]).sum(axis=0) / PERIOD_DAYS)
+    starts = is_start(np.array(speeds[:-1]), np.array(speeds[1:]))
+    return np.asarray(starts.sum(axis=0) / PERIOD_DAYS)

@@ -59,6 +59,10 @@ def house_of(entry: Entry, like: House | None) -> Found:
     return Found(house)
 
 
+def timezone_of(entry: Entry, like: House | None) -> str | None:
+    return (_household(entry, like) if entry.is_log else house_of(entry, like).house).timezone
+
+
 def contents_of(entry: Entry) -> list[bytes]:
     """A log's files, for a worker that may be on another machine."""
     for path in entry.files:
@@ -86,10 +90,8 @@ def fit_house(entry: Entry, like: House | None, contents: Sequence[bytes]) -> Fo
             copy.parent.mkdir()
             copy.write_bytes(content)
         try:
-            weather = copies[1] if len(copies) > 1 else None
-            fitted = fit_log(
-                read_log(copies[0], LogChoices(**choices | {"weather": weather})), pump
-            )
+            choices["weather"] = copies[1] if len(copies) > 1 else None
+            fitted = fit_log(read_log(copies[0], LogChoices(**choices)), pump)
         except UserError as error:
             reason = str(error)
             for copy, path in zip(copies, entry.files, strict=True):

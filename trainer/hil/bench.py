@@ -10,12 +10,13 @@ from typing import Any
 
 from heatpilot.shared import topics
 from heatpilot.shared.actor_file import ActorFile, ActorInfo
+from heatpilot.shared.broker import Broker
 from heatpilot.trainer.evaluation.house_choice import guard_settings
 from heatpilot.trainer.evaluation.kpis import case_settings
-from heatpilot.trainer.hil.processes import LOOPBACK, LocalBroker, Process, agent_process
+from heatpilot.trainer.hil.processes import LocalBroker, Process, agent_process
 from heatpilot.trainer.hil.pump import output_settings
 from heatpilot.trainer.hil.scenario import Scenario
-from heatpilot.trainer.hil.wire import TIMEOUT_S, Address, Wire
+from heatpilot.trainer.hil.wire import TIMEOUT_S, Wire
 from heatpilot.trainer.plants.house import House
 
 
@@ -64,28 +65,29 @@ def _settings(actor_path: Path, info: ActorInfo, timezone: str, real_time: bool)
 @contextmanager
 def open_bench(
     settings: Mapping[str, Any] | None,
-    address: Address | None = None,
+    outside: Broker | None = None,
     *,
     site: str | None = None,
     mosquitto: str | None = None,
 ) -> Iterator[Bench]:
-    """Starts a broker unless there is an `address`, and an agent if there are `settings`."""
+    """Starts a broker unless there is one `outside`, and an agent if there are `settings`."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="heatpilot-hil-")))
         broker = agent = None
-        if address is None:
+        if outside is None:
             broker = LocalBroker(folder, mosquitto)
             stack.callback(broker.stop, kill=True)
             broker.start()
-            address = Address(LOOPBACK, broker.port)
+            outside = broker.login()
         # A site of its own, so that on a shared broker no real pump hears the harness.
-        wire = Wire(address, site or f"hil-{secrets.token_hex(4)}")
+        wire = Wire(outside, site or f"hil-{secrets.token_hex(4)}")
         wire.connect()
         leftovers = [topics.PRICES, topics.WEATHER]
         stack.callback(_clear, wire, leftovers)
         if settings is not None:
             leftovers += [topics.STATUS, topics.AVAILABILITY]
-            login = {key: str(value) for key, value in vars(address).items() if value}
+            login = outside.model_dump(mode="json", exclude={"password_file"})
+            login["password"] = outside.read_password()
             own = {"site": wire.site, "state_dir": folder, "discovery": False, "broker": login}
             agent = agent_process({**settings, **own}, folder / "agent.log")
             stack.callback(agent.stop)

@@ -11,6 +11,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from heatpilot.shared.broker import Broker
+
 LOOPBACK = "127.0.0.1"
 START_TIMEOUT_S = 60.0
 # On Linux, so that a harness that is killed leaves no agent behind.
@@ -46,7 +48,10 @@ class Process:
         child, self._child = self._child, None
         if child is None:
             return None
-        child.kill() if kill else child.terminate()
+        if kill:
+            child.kill()
+        else:
+            child.terminate()
         try:
             return child.wait(timeout=10)
         except subprocess.TimeoutExpired:
@@ -70,6 +75,9 @@ class LocalBroker(Process):
             path.write_text(f"set_tcp_nodelay true\nlistener {self.port} {LOOPBACK}\n{config}\n")
             command = [mosquitto, "-c", str(path)]
         super().__init__(command, folder / "broker.log")
+
+    def login(self, **credentials: object) -> Broker:
+        return Broker.model_validate({"host": LOOPBACK, "port": self.port, **credentials})
 
     def start(self) -> None:
         super().start()

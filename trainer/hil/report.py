@@ -8,12 +8,12 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from matplotlib.axes import Axes
 
 from heatpilot.shared.files import write_atomically
 from heatpilot.shared.steps import STEPS_PER_DAY
 from heatpilot.trainer.evaluation import charts
+from heatpilot.trainer.evaluation.page import render_page
 from heatpilot.trainer.hil.checks import Check, under_band_k
 from heatpilot.trainer.hil.play import Played
 
@@ -56,12 +56,10 @@ def _steps(played: Played) -> str:
 
 
 def _page(played: Played, checks: Sequence[Check]) -> str:
-    packages = ("heatpilot.trainer.hil", "heatpilot.trainer.evaluation")
-    loader = ChoiceLoader([PackageLoader(package) for package in packages])
-    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     under_k = under_band_k(played)
     faults = sorted(played.scenario.all_faults(), key=lambda fault: fault.at_hours)
-    return environment.get_template("hil.html").render(
+    return render_page(
+        "hil.html",
         played=played,
         checks=checks,
         causes=Counter(str(step.status.get("cause", "outage")) for step in played.exchanges),

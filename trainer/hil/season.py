@@ -1,12 +1,12 @@
 """The weather and prices that a scenario is played in."""
 
+from collections.abc import Callable
 from datetime import datetime
 from math import ceil
 from pathlib import Path
 
 from heatpilot.shared.steps import HORIZON_SLOTS, STEPS_PER_DAY, STEPS_PER_WEEK
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.cli.console import note
 from heatpilot.trainer.data.local_time import is_southern
 from heatpilot.trainer.data.season import Season
 from heatpilot.trainer.data.sources import generated_season, load_split
@@ -16,12 +16,16 @@ _SEED = 7002
 
 
 def season_for(
-    scenario: Scenario, weather: Path | None, prices: Path | None, timezone: str | None
+    scenario: Scenario,
+    weather: Path | None,
+    prices: Path | None,
+    timezone: str | None,
+    tell: Callable[[str], None] = lambda sentence: None,
 ) -> Season:
     """The first test week, or for a longer scenario a generated winter from autumn on."""
     split = load_split(weather, prices, timezone)
     for sentence in split.assumptions if weather or prices else ():
-        note(sentence)
+        tell(sentence)
     week = split.test[0]
     if scenario.steps <= STEPS_PER_WEEK:
         return week

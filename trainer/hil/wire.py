@@ -1,36 +1,25 @@
 """The harness's end of the broker."""
 
-import socket
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from paho.mqtt import client as mqtt
 from paho.mqtt.enums import CallbackAPIVersion
 
 from heatpilot.shared import topics
+from heatpilot.shared.broker import Broker, Dialer
 from heatpilot.shared.validation import UserError
 
 TIMEOUT_S = 60.0
 
 
-@dataclass(frozen=True)
-class Address:
-    host: str
-    port: int
-    username: str | None = None
-    password: str | None = field(default=None, repr=False)
-    ca_file: Path | None = None
-
-
 class Wire:
     """Topics are named from the site down, as in shared/topics.py."""
 
-    def __init__(self, address: Address, site: str) -> None:
-        self.address, self.site = address, site
+    def __init__(self, broker: Broker, site: str) -> None:
+        self.broker, self.site, self._dialer = broker, site, Dialer(broker)
         self.heard: defaultdict[str, list[str]] = defaultdict(list)  # live messages only
         self.latest: dict[str, str] = {}  # retained ones too
         self._is_subscribed = False
@@ -38,25 +27,18 @@ class Wire:
         self.client = mqtt.Client(CallbackAPIVersion.VERSION2)
 
     def connect(self) -> None:
-        address = self.address
         self.latest.clear()
         self._is_subscribed = False
         self.client = mqtt.Client(CallbackAPIVersion.VERSION2, reconnect_on_failure=False)
         self.client.on_connect, self.client.on_message = self._connected, self._received
         self.client.on_subscribe = lambda *_: setattr(self, "_is_subscribed", True)
-        if address.username:
-            self.client.username_pw_set(address.username, address.password)
         try:
-            if address.ca_file:
-                self.client.tls_set(str(address.ca_file))
-            self.client.connect(address.host, address.port)
-            if isinstance(sock := self.client.socket(), socket.socket):
-                sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            self._dialer.connect(self.client)
             self.wait(lambda: self._is_subscribed)
-        except (OSError, UnicodeError) as error:
-            raise UserError(
-                f"cannot use the broker at {address.host}:{address.port}: {self._refusal or error}"
-            ) from None
+        except OSError as error:
+            host, port = self.broker.address
+            cause = self._refusal or error
+            raise UserError(f"cannot use the broker at {host}:{port}: {cause}") from None
 
     def close(self) -> None:
         self.client.disconnect()

@@ -152,7 +152,7 @@ class Actor(nn.Module):
             return self.from_forecast.forward(forecast)
         rows = by_home(forecast.flatten(0, -2), self.homes)
         layer = affine(rows, self.from_forecast.weight, self.from_forecast.bias)
-        return layer.unflatten(1, (*forecast.shape[:-2], -1)).movedim(0, -3)
+        return torch.unflatten(layer, 1, (*forecast.shape[:-2], -1)).movedim(0, -3)
 
     def forward(self, now: Moment, memory: Memory, foresight: Tensor, known: Known) -> Decision:
         weather = now.forecast[:, _WEATHER_NOW]

@@ -1,20 +1,18 @@
 """The operator's connection to the broker."""
 
-import socket
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Self
-from urllib.parse import urlsplit
 
 from paho.mqtt import client as mqtt
 from paho.mqtt.enums import CallbackAPIVersion
 from pydantic import BaseModel
 
 from heatpilot.shared import topics
-from heatpilot.shared.broker import Broker
+from heatpilot.shared.broker import Broker, Dialer
 from heatpilot.shared.configuration import configure
-from heatpilot.shared.validation import UserError, validate
+from heatpilot.shared.validation import UserError
 
 # Mosquitto drops what exceeds 1,000 waiting messages, so sites are asked for in batches.
 _BATCH_TOPICS = 500
@@ -37,17 +35,8 @@ def choose_broker(config: Path | None, host_and_port: str | None) -> Broker:
     broker = configure(_Settings, config).broker
     if config and not broker:
         raise UserError(f"{config}: has no [broker] table")
-    given = (broker or Broker()).model_dump()
-    if host_and_port is not None:
-        try:
-            address = urlsplit(f"//{host_and_port}")
-            if not address.hostname or "@" in host_and_port or address.netloc != host_and_port:
-                raise ValueError
-            given |= {"host": address.hostname, "port": address.port or given["port"]}
-        except ValueError:
-            # What was typed is left out, as it may hold a password.
-            raise UserError("--broker takes HOST:PORT, such as localhost:1883") from None
-    return validate(Broker, given, "--broker")
+    broker = broker or Broker()
+    return broker if host_and_port is None else broker.at(host_and_port)
 
 
 class Connection:
@@ -55,7 +44,7 @@ class Connection:
 
     def __init__(self, broker: Broker) -> None:
         self.listener: Listener = lambda site, name, payload: None
-        self._broker, self._place = broker, "the broker at {}:{}".format(*broker.address)
+        self._dialer, self._place = Dialer(broker), "the broker at {}:{}".format(*broker.address)
         self._unacknowledged: set[int] = set()
         self._refusal: str | None = None
         self._heard_s = 0.0
@@ -63,19 +52,13 @@ class Connection:
         client.on_connect, client.on_message = self._connected, self._received
         client.on_subscribe = self._subscribed
         client.on_publish = client.on_unsubscribe = self._acknowledged
-        if broker.username:
-            client.username_pw_set(broker.username, broker.read_password())
-        if context := broker.tls_context():
-            client.tls_set_context(context)
 
     def __enter__(self) -> Self:
         try:
-            self._client.connect(*self._broker.address)
-        except (OSError, UnicodeError) as error:
+            self._dialer.connect(self._client)
+        except OSError as error:
             cure = "check --broker or [broker], and that it is running"
             raise UserError(f"cannot reach {self._place}: {error}; {cure}") from None
-        if isinstance(sock := self._client.socket(), socket.socket):
-            sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._require(self._client.is_connected)
         return self
 

@@ -122,7 +122,8 @@ def summary(fleet: Sequence[SiteHealth], most_rows: int | None) -> Iterator[str]
     is_long = most_rows is not None and len(fleet) > most_rows
     rows = [health for health in fleet if health.condition != "healthy" or not is_long]
     width = max((len(health.site) for health in rows[:most_rows]), default=0)
-    yield from [""] * bool(rows)
+    if rows:
+        yield ""
     for site, condition, detail, _, actor, *_ in rows[:most_rows]:
         yield f"{site:{width}}  {condition:8}  {actor or '-':12.12}  {detail}".rstrip()
     if most_rows is not None and len(rows) > most_rows:
@@ -131,5 +132,6 @@ def summary(fleet: Sequence[SiteHealth], most_rows: int | None) -> Iterator[str]
 
 def _commonest(counts: Counter[str]) -> str:
     parts = [f"{name:.20} ({n:,})" for name, n in counts.most_common(_MOST_SHOWN)]
-    parts += [f"and {len(counts) - _MOST_SHOWN:,} more"] * (len(counts) > _MOST_SHOWN)
+    if len(counts) > _MOST_SHOWN:
+        parts.append(f"and {len(counts) - _MOST_SHOWN:,} more")
     return ", ".join(parts) or "none"

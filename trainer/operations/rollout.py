@@ -14,7 +14,7 @@ from heatpilot.shared import orders, topics
 from heatpilot.shared.actor_file import ActorFile
 from heatpilot.shared.ids import short_id
 from heatpilot.shared.orders import Answer, Order, Refusal
-from heatpilot.shared.validation import UserError
+from heatpilot.shared.validation import UserError, read_bytes
 from heatpilot.trainer.operations.connection import Connection
 from heatpilot.trainer.operations.keys import public_text
 from heatpilot.trainer.operations.targets import NAME_RULE, is_site
@@ -90,7 +90,8 @@ class Rollout:
             with suppress(Refusal):
                 order = orders.read_unverified(message)
                 orders.require_signature(message, self._public_key)
-                found += [order] * (order.site == site)
+                if order.site == site:
+                    found.append(order)
         return max(found, key=lambda order: order.sequence, default=None)
 
     def _send(self, site: str, last: Order | None, withdrawn: Sequence[str], actor: bytes) -> None:
@@ -163,14 +164,7 @@ class Rollout:
 
 def read_actor(path: Path) -> bytes:
     """One that an agent would refuse is not sent."""
-    limit = orders.MAX_SENT_ACTOR_BYTES
-    try:
-        with path.open("rb") as file:
-            content = file.read(limit + 1)
-    except OSError as error:
-        raise UserError(f"{path}: {error.strerror}") from None
-    if len(content) > limit:
-        raise UserError(f"{path}: larger than a roll-out's limit of {limit:,} bytes")
+    content = read_bytes(path, orders.MAX_SENT_ACTOR_BYTES)
     _try_once(content, path)
     return content
 

@@ -5,13 +5,10 @@ from typing import Protocol
 from heatpilot.shared.actor_file import Observation
 from heatpilot.shared.arrays import Floats
 
-# Compressor, evaporator fan and emission pump.
-ALL_ACTUATORS = 3
-
 
 class BlackBox(Protocol):
     def begin(self, day: int) -> None:
-        """Starts at 00:00 of this day of the year, from 0, in the state that its own control left."""
+        """Starts at 00:00 of this day of the year, from 0, as its own control left it."""
 
     def observe(self) -> Observation:
         """A batch of one. `applied` has all three actuators as they ran, whoever chose them."""

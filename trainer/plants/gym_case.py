@@ -2,6 +2,7 @@
 
 import weakref
 from contextlib import ExitStack
+from math import ceil
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,13 +11,13 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field
 
+from heatpilot.shared.actuators import is_start
 from heatpilot.shared.arrays import Floats, Ints
 from heatpilot.shared.steps import STEP_H, STEPS_PER_DAY, STEPS_PER_WEEK
 from heatpilot.shared.validation import Frozen, UserError, validate
 from heatpilot.trainer.plants.boptest.boundary import load_boundary
-from heatpilot.trainer.plants.boptest.case import Case, open_case
+from heatpilot.trainer.plants.boptest.case import TWIN, Case, open_case
 from heatpilot.trainer.plants.boptest.facts import (
-    LOWEST_SPEED,
     PERIOD_DAYS,
     TEST_DAYS,
     WARM_UP_DAYS,
@@ -63,7 +64,10 @@ class _OneRow:
         self._case, self._period, self.observe = case, period, case.observe
 
     def begin(self, days: Ints) -> None:
-        self._case.begin_period(self._period) if self._period else self._case.begin(days.item())
+        if self._period:
+            self._case.begin_period(self._period)
+        else:
+            self._case.begin(days.item())
 
     def advance(self, commands: Floats) -> Floats:
         return np.array([self._case.advance(commands[0])])
@@ -94,7 +98,7 @@ class CaseEpisodes:
             self._plant = Twins(load_boundary(given.boundary, given.tariff))
             test_days = tuple(TEST_DAYS.values())
         else:
-            target = "twin" if given.url is None else given.url
+            target = TWIN if given.url is None else given.url
             opened = open_case(target, given.boundary, given.tariff, points=given.points)
             case = stack.enter_context(opened)
             self._plant, test_days = _OneRow(case, given.period), case.test_days
@@ -112,7 +116,7 @@ class CaseEpisodes:
     def _start_days(self, test_days: tuple[range, ...]) -> list[int]:
         """Those whose episodes meet neither a test period nor the summer."""
         taken = set(_SUMMER_DAYS).union(*test_days)
-        length = -(-self._steps // STEPS_PER_DAY)
+        length = ceil(self._steps / STEPS_PER_DAY)
         days = range(WARM_UP_DAYS, YEAR_DAYS - length)
         return [day for day in days if taken.isdisjoint(range(day, day + length))]
 
@@ -144,7 +148,7 @@ class CaseEpisodes:
         electricity_kwh = self._plant.advance(self._commands(actions))
         self._before, self._seen = before, seen = self._seen, self._plant.observe()
         self._traces += _TRACE_SHARES * (seen.applied[:, :1] - self._traces)
-        self._starts += (seen.applied[:, 0] > LOWEST_SPEED) > (before.applied[:, 0] > LOWEST_SPEED)
+        self._starts += is_start(before.applied[:, 0], seen.applied[:, 0])
         self._step += 1
 
         cost = electricity_kwh * before.price[:, 0]

@@ -8,8 +8,6 @@ from typing import NamedTuple, Protocol, Self
 
 from torch import Tensor
 
-RUNNING_MODULATION = 0.01  # above it, the compressor is on
-
 
 class Surroundings(NamedTuple):
     """Each is (T, B), or (B,) where it lasts."""

@@ -42,10 +42,14 @@ def test_a_gateway_that_is_switched_off_fails(tmp_path):
     assert "&lt;script&gt;" in (tmp_path / "report.html").read_text()
 
 
-@pytest.mark.parametrize("options", [{"broker": "a:b"}, {"broker": "a:70000"}, {"site": "hil"}])
+@pytest.mark.parametrize(
+    "options",
+    [{"broker": "a:b"}, {"broker": "a:70000"}, {"broker": "u:hunter2@127.0.0.1"}, {"site": "hil"}],
+)
 def test_a_bad_address_is_a_users_mistake(options):
-    with pytest.raises(UserError, match="--broker"):
+    with pytest.raises(UserError, match="--broker") as error:
         hil(**options)
+    assert "hunter2" not in str(error.value)
 
 
 def test_a_real_houses_site_is_refused():

@@ -12,6 +12,7 @@ from heatpilot.shared.arrays import Floats
 from heatpilot.shared.steps import STEP_S
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.logs.house_log import HouseLog, log_steps
+from heatpilot.trainer.data.tables.units import MOST_SOLAR_W_M2, OUTDOOR_RANGE_C
 
 _FORMAT = 1
 # A line that is written later in its step, after a restart, does not describe the step's start.
@@ -41,8 +42,8 @@ def read_agent_log(path: Path, lines: Iterable[str]) -> HouseLog:
             continue
         by_slot[slot] = (
             _number(line.get("indoor_c"), 0, 45) if epoch_s % STEP_S <= _LATEST_S else np.nan,
-            _number(line.get("outdoor_c"), -70, 60),
-            _number(line.get("solar_w_m2"), 0, 1600),
+            _number(line.get("outdoor_c"), *OUTDOOR_RANGE_C),
+            _number(line.get("solar_w_m2"), 0, MOST_SOLAR_W_M2),
             _number(line.get("applied"), 0, 1) if really_ran else np.nan,
             bool(line.get("busy_with")),
         )

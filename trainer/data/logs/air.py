@@ -3,15 +3,15 @@
 import numpy as np
 
 from heatpilot.shared.arrays import Floats
+from heatpilot.shared.units import celsius
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.logs.channels import Channel
-from heatpilot.trainer.data.logs.choices import TemperatureUnit
 from heatpilot.trainer.data.logs.spans import Spans
+from heatpilot.trainer.data.tables.notation import TemperatureUnit
 from heatpilot.trainer.data.tables.units import (
     MOST_SOLAR_W_M2,
     OUTDOOR_RANGE_C,
     TEMPERATURE_SIGNS,
-    celsius,
     temperature_unit_in,
 )
 

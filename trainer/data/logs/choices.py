@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from heatpilot.trainer.data.tables.notation import DateOrder, TemperatureUnit
+
 HeatUnit = Literal["kw", "w", "kwh", "wh", "modulation", "percent", "seconds", "relative"]
-TemperatureUnit = Literal["c", "f", "k"]
-DateOrder = Literal["dmy", "mdy", "ymd"]
 # A column or entity, a pattern such as "*_TEMP", or several of either.
 Names = str | Sequence[str] | None
 

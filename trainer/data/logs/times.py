@@ -5,11 +5,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pydantic import TypeAdapter, ValidationError
 
 from heatpilot.shared.arrays import Bools, Floats
-from heatpilot.shared.steps import TimezoneName
-from heatpilot.shared.validation import UserError, explain
+from heatpilot.shared.steps import zone_named
+from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.local_time import winter_offset
 from heatpilot.trainer.data.logs.choices import LogChoices
 from heatpilot.trainer.data.tables.table import Table, listed
@@ -32,9 +31,9 @@ class LogTimes(NamedTuple):
 
 def known_zone(name: str) -> str:
     try:
-        return TypeAdapter(TimezoneName).validate_python(name)
-    except ValidationError as error:
-        raise UserError(f"--timezone: {explain(error)}") from None
+        return zone_named(name)
+    except ValueError as error:
+        raise UserError(f"--timezone: {error}") from None
 
 
 def read_log_times(table: Table, choices: LogChoices, series: NDArray[np.intp]) -> LogTimes:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.data.logs.choices import DateOrder
+from heatpilot.trainer.data.tables.notation import DateOrder
 from heatpilot.trainer.data.tables.table import Table, listed, words_of
 from heatpilot.trainer.data.tables.timestamps import KnownClock
 

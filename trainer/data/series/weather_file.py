@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from heatpilot.shared.arrays import Bools, Floats
+from heatpilot.shared.units import celsius
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.local_time import HOUR, zone_at
 from heatpilot.trainer.data.series.grid import Grid
@@ -27,7 +28,6 @@ from heatpilot.trainer.data.tables.units import (
     MOST_SOLAR_W_M2,
     OUTDOOR_RANGE_C,
     TEMPERATURE_SIGNS,
-    celsius,
     temperature_unit_in,
 )
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from heatpilot.shared.arrays import Bools
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.local_time import HOUR, winter_offset
-from heatpilot.trainer.data.logs.choices import DateOrder
+from heatpilot.trainer.data.tables.notation import DateOrder
 from heatpilot.trainer.data.tables.table import (
     TIME_WORDS,
     Table,

@@ -1,7 +1,6 @@
 """The units of temperature that names state, and what weather is possible."""
 
-from heatpilot.shared.arrays import Floats
-from heatpilot.trainer.data.logs.choices import TemperatureUnit
+from heatpilot.trainer.data.tables.notation import TemperatureUnit
 
 OUTDOOR_RANGE_C = (-70, 60)
 MOST_SOLAR_W_M2 = 1600
@@ -16,7 +15,3 @@ _UNIT_WORDS: dict[TemperatureUnit, set[str]] = {
 
 def temperature_unit_in(words: set[str]) -> TemperatureUnit | None:
     return next((unit for unit, names in _UNIT_WORDS.items() if words & names), None)
-
-
-def celsius(values: Floats, unit: TemperatureUnit) -> Floats:
-    return (values - 32) / 1.8 if unit == "f" else values - 273.15 if unit == "k" else values

@@ -8,13 +8,14 @@ import numpy as np
 
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.steps import STEP_H, STEP_S, STEPS_PER_DAY
+from heatpilot.shared.units import ZERO_C_K
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.generators.noise import smooth_noise
 from heatpilot.trainer.data.generators.prices import generate_spot_prices
 from heatpilot.trainer.data.generators.sun import sun_height, yearly_wave
 from heatpilot.trainer.data.generators.weather import Climate, generate_weather
 from heatpilot.trainer.data.tables.table import SERIES_LIMITS, Table, lines_of, read_table
-from heatpilot.trainer.plants.boptest.facts import PRICE_POINTS, YEAR_DAYS, ZERO_C_K, TariffName
+from heatpilot.trainer.plants.boptest.facts import PRICE_POINTS, YEAR_DAYS, TariffName
 
 YEAR_STEPS = YEAR_DAYS * STEPS_PER_DAY
 LATITUDE_DEG = 50.9

@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple, TypeVar
 import numpy as np
 
 from heatpilot.shared.actor_file import Observation
+from heatpilot.shared.actuators import ALL_ACTUATORS
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.schedule import Period, Schedule
 from heatpilot.shared.steps import HORIZON_SLOTS
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.plants.black_box import ALL_ACTUATORS
 
 PeriodName = Literal["peak", "typical"]
 TariffName = Literal["constant", "dynamic", "highly_dynamic"]
@@ -22,7 +22,6 @@ DAY_S = 86_400
 YEAR_DAYS = 365
 PERIOD_DAYS = 14
 WARM_UP_DAYS = 7
-ZERO_C_K = 273.15
 TEST_DAYS: dict[PeriodName, range] = {"peak": range(16, 30), "typical": range(108, 122)}
 PRICE_POINTS: dict[TariffName, str] = {
     "constant": "PriceElectricPowerConstant",

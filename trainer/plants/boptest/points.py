@@ -4,8 +4,8 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from heatpilot.shared.actuators import ALL_ACTUATORS
 from heatpilot.shared.validation import Frozen
-from heatpilot.trainer.plants.black_box import ALL_ACTUATORS
 from heatpilot.trainer.plants.boptest.facts import PRICE_POINTS, PeriodName, TariffName
 
 _PERIODS: dict[PeriodName, str] = {"peak": "peak_heat_day", "typical": "typical_heat_day"}

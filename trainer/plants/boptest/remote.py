@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from heatpilot.shared.actor_file import Observation
+from heatpilot.shared.actuators import ALL_ACTUATORS
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.steps import HORIZON_SLOTS, STEP_H, STEP_S, STEPS_PER_DAY
+from heatpilot.shared.units import ZERO_C_K
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.plants.black_box import ALL_ACTUATORS
 from heatpilot.trainer.plants.boptest.facts import (
     DAY_S,
     LOWEST_SPEED,
@@ -21,7 +22,6 @@ from heatpilot.trainer.plants.boptest.facts import (
     TEST_DAYS,
     WARM_UP_DAYS,
     YEAR_DAYS,
-    ZERO_C_K,
     Forecast,
     PeriodName,
     TariffName,

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from heatpilot.shared.actor_file import Observation
+from heatpilot.shared.actuators import ALL_ACTUATORS
 from heatpilot.shared.arrays import Floats, Ints
 from heatpilot.shared.steps import HORIZON_SLOTS, STEP_H, STEP_S, STEPS_PER_WEEK
-from heatpilot.trainer.plants.black_box import ALL_ACTUATORS
 from heatpilot.trainer.plants.boptest.boundary import YEAR_STEPS, Boundary, step_means
 from heatpilot.trainer.plants.boptest.facts import (
     AREA_M2,

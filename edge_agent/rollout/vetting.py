@@ -5,7 +5,6 @@ swells as it loads takes only that process with it.
 """
 
 import hashlib
-import os
 import resource
 import signal
 from base64 import b64decode, b64encode
@@ -13,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from heatpilot.edge_agent.apart import Failure, run_apart, serve
+from heatpilot.shared.actor_file import ActorFile, load_onnxruntime
 from heatpilot.shared.orders import MAX_SENT_ACTOR_BYTES, Order, Refusal, require_signature
 from heatpilot.shared.validation import UserError
 
@@ -39,10 +39,9 @@ def require_ordered(order: Order, actor: bytes) -> None:
 
 def vet(message: bytes, actor: bytes, public_key: str) -> None:
     """Raises Refusal unless the signature is good, and the actor, if any, passes its trial."""
+    request = b"\n".join([public_key.encode(), b64encode(message), actor])
     try:
-        run_apart(
-            __name__, b"\n".join([public_key.encode(), b64encode(message), actor]), _TIMEOUT_S
-        )
+        run_apart(__name__, request, _TIMEOUT_S)
     except Failure as failure:
         is_slow = failure.killed_by == signal.SIGPROF
         slow = f"the actor's trial took more than {_TRIAL_CPU_S} s"
@@ -58,12 +57,7 @@ def _check(request: bytes) -> bytes:
 
 
 def _try(actor: bytes) -> None:
-    # Loaded first, so that the limits below are the actor's alone.
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime  # noqa: F401
-
-    from heatpilot.shared.actor_file import ActorFile
-
+    load_onnxruntime()  # first, so that the limits below are the actor's alone
     with suppress(OSError, ValueError):  # only Linux has it
         data_pages = int(Path("/proc/self/statm").read_text().split()[5])
         most = data_pages * resource.getpagesize() + _TRIAL_BYTES

@@ -1,6 +1,7 @@
 """Tells systemd, or a container's health check, that the control loop is turning."""
 
 import os
+import re
 import socket
 import time
 from contextlib import suppress
@@ -21,7 +22,7 @@ class Heartbeat:
         # A beat that fails is noticed by its absence.
         with suppress(OSError):
             if self._systemd:
-                address = self._systemd.replace("@", "\0", self._systemd.startswith("@"))
+                address = re.sub("^@", "\0", self._systemd)  # an abstract socket
                 with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
                     systemd.sendto(b"READY=1\nWATCHDOG=1", socket.MSG_DONTWAIT, address)
             if self._file:

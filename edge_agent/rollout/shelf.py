@@ -34,9 +34,10 @@ class Shelf:
 
     def load(self, operator_key: str) -> Record:
         """What another key signed does not count: that key may have been stolen."""
-        record: Record | None = self._store.read(_RECORD, TypeAdapter(Record))
-        is_ours = record is not None and record.operator_key == operator_key
-        return record if record and is_ours else Record(operator_key=operator_key)
+        record = self._store.read(_RECORD, TypeAdapter(Record))
+        if record and record.operator_key == operator_key:
+            return record
+        return Record(operator_key=operator_key)
 
     def add(self, actor_id: str, actor: bytes) -> None:
         self._write_for_good(self.path(actor_id), actor)

@@ -8,10 +8,10 @@ from functools import partial
 from queue import SimpleQueue
 from typing import NamedTuple
 
-from heatpilot.edge_agent import vetting
 from heatpilot.edge_agent.payloads import Message
+from heatpilot.edge_agent.rollout import vetting
+from heatpilot.edge_agent.rollout.shelf import Record, Shelf
 from heatpilot.edge_agent.setup import ActorWatch
-from heatpilot.edge_agent.shelf import Record, Shelf
 from heatpilot.edge_agent.store import Store
 from heatpilot.shared import topics
 from heatpilot.shared.ids import short_id

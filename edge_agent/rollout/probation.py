@@ -45,7 +45,7 @@ def after_step(state: State, decision: Decision, cap: float) -> Probation:
     if is_on_trial and _is_left_cold(state, decision, cap):
         return _struck(probation, _COLD)
     clean_steps = min(probation.clean_steps + 1, STEPS_PER_DAY)
-    strikes = probation.strikes * (clean_steps < STEPS_PER_DAY)
+    strikes = probation.strikes if clean_steps < STEPS_PER_DAY else 0
     return replace(probation, clean_steps=clean_steps, strikes=strikes)
 
 
