@@ -8,10 +8,6 @@ from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE
 from tests.support.training import short_split
 
 
-def short_weeks():
-    return patch("heatpilot.trainer.fleet.run.load_split", lambda *_: short_split())
-
-
 def write_houses(folder, count):
     """Each has an ideal heater on bare spot prices, so that the starter beats its thermostat."""
     folder.mkdir()
@@ -38,5 +34,5 @@ def actors_in(out):
 
 
 if __name__ == "__main__":
-    with short_weeks():
+    with patch("heatpilot.trainer.fleet.run.load_split", lambda *_: short_split()):
         main()

@@ -83,7 +83,7 @@ def fleet(
         raise UserError("--workers is for this machine, and a cluster has its own; leave it out")
     job = FleetJob(
         read_settings(config, seed, FLEET_TUNING, device=device),
-        tuple(map(choose_source, sources or [None])),
+        tuple(map(choose_source, sources)) if sources else (choose_source(None),),
         weather,
         prices,
         read_house(like) if like else None,

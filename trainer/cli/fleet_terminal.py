@@ -35,9 +35,7 @@ def run_fleet(
         should_compile(job.settings.compile, require_device(job.settings.device))
     homes, left_out = list_homes(source)
     run = FleetRun(job, homes, out)
-    if job.weather or job.prices:
-        # A bad series is the fault of no one home.
-        run.split_for(job.like.timezone if job.like else None)
+    run.require_readable_series()
     for sentence in left_out:
         note(sentence)
 

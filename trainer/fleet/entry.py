@@ -42,6 +42,8 @@ class Entry:
 def digest_of(path: Path) -> str:
     """Empty for a file that cannot be read, whose reader will say why."""
     try:
+        if not path.is_file():
+            return ""
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError:

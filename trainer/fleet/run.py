@@ -14,7 +14,7 @@ from heatpilot.trainer.data.sources import load_split
 from heatpilot.trainer.data.tables.table import listed
 from heatpilot.trainer.fleet import folder, stages
 from heatpilot.trainer.fleet.entry import Entry
-from heatpilot.trainer.fleet.houses import Found, contents_of, fit_house, house_of
+from heatpilot.trainer.fleet.houses import Found, contents_of, fit_house, house_of, timezone_of
 from heatpilot.trainer.fleet.outcome import Outcome
 from heatpilot.trainer.fleet.settings import FleetJob
 from heatpilot.trainer.fleet.workers import Workers
@@ -41,9 +41,20 @@ class FleetRun:
     def __init__(self, job: FleetJob, homes: Mapping[str, Entry], out: Path) -> None:
         self._job, self._homes, self._out = job, homes, out
         self._of_job = job.fingerprint()
-        self.split_for: Callable[[str | None], Split] = cache(
+        self._split_for: Callable[[str | None], Split] = cache(
             partial(load_split, job.weather, job.prices)
         )
+
+    def require_readable_series(self) -> None:
+        """Bad weather or prices are the fault of no one home. Any home's clock shows it."""
+        if self._job.weather or self._job.prices:
+            for entry in self._homes.values():
+                try:
+                    timezone = timezone_of(entry, self._job.like)
+                except UserError:
+                    continue
+                self._split_for(timezone)
+                return
 
     def unfinished(self, overwrite: bool) -> list[str]:
         """With the homes that failed, and if `overwrite` those whose inputs have changed."""
@@ -54,6 +65,8 @@ class FleetRun:
                 new.append(site)
             elif record.get("fingerprint") != entry.fingerprint(self._of_job):
                 changed.append(site)
+            elif not (self._out / site / folder.LOAD_NAME).exists():
+                new.append(site)
         if changed and not overwrite:
             raise UserError(
                 f"{self._out}: the actors of {listed(changed, 3)} were made from another house, "
@@ -98,7 +111,7 @@ class FleetRun:
                     found = await call(fit_house, entry, job.like, contents_of(entry))
             else:
                 found = house_of(entry, job.like)
-            split = self.split_for(found.house.timezone)
+            split = self._split_for(found.house.timezone)
             require_enough_heat(found.house, split, entry.place)
             choices = job.sources if len(job.sources) > 1 else ()
             prepared = await call(stages.prepare, found.house, split, choices)

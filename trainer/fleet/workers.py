@@ -1,5 +1,6 @@
 """Where a fleet's stages run: in this process, or on Ray, which schedules them and retries."""
 
+import logging
 import os
 import secrets
 import signal
@@ -144,7 +145,7 @@ def _start_here(count: int | None) -> Any:
             object_store_memory=_OBJECT_STORE_BYTES,
             include_dashboard=False,
             log_to_driver=False,
-            logging_level="error",
+            logging_level=logging.ERROR,
         )
     return ray
 
@@ -159,7 +160,7 @@ def _join(address: str) -> Any:
             if not (place.hostname and place.port):
                 raise ValueError("give HOST:PORT")
             socket.create_connection((place.hostname, place.port), _CONNECT_S).close()
-        ray.init(address, log_to_driver=False, logging_level="error")
+        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
     except (OSError, ValueError, RuntimeError, ImportError) as error:
         raise UserError(
             f"--ray-address {address}: cannot join the cluster ({error}); run this on one of its "

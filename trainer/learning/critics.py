@@ -48,5 +48,5 @@ class Critics(nn.Module):
         for depth, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
             layer = functional.silu(layer) if depth else layer
             layer = torch.baddbmm(bias.flatten(0, -3), layer, weight.flatten(0, -3))
-        values = by_run(layer.unflatten(0, (homes, _TWINS)).transpose(0, 1))
+        values = by_run(torch.unflatten(layer, 0, (homes, _TWINS)).transpose(0, 1))
         return _VALUE_SCALE * values.reshape(hints.shape[:-1])

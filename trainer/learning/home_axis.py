@@ -30,7 +30,7 @@ def for_each_run(of_homes: Tensor, runs: int) -> Tensor:
 
 def by_home(of_runs: Tensor, homes: int) -> Tensor:
     """(..., runs, n) -> (..., homes, runs of a home, n)."""
-    return of_runs.unflatten(-2, (-1, homes)).transpose(-2, -3)
+    return torch.unflatten(of_runs, -2, (-1, homes)).transpose(-2, -3)
 
 
 def by_run(of_homes: Tensor) -> Tensor:

@@ -6,14 +6,15 @@ import pandas as pd
 import pytest
 
 from heatpilot.shared.actor_file import ActorFile, ActorInfo
+from heatpilot.trainer.data.sources import load_split
 from heatpilot.trainer.evaluation.comparison import compare
 from heatpilot.trainer.evaluation.house_choice import house_for
-from heatpilot.trainer.fleet import folder, stages
+from heatpilot.trainer.fleet import folder, run, stages
 from heatpilot.trainer.fleet.outcome import Verdict
 from heatpilot.trainer.learning.actor import Actor
 from heatpilot.trainer.learning.export import export_actor
 from heatpilot.trainer.operations.targets import actors_for
-from tests.support.fleet import actors_in, records_in, short_weeks, write_example, write_houses
+from tests.support.fleet import actors_in, records_in, write_example, write_houses
 from tests.support.training import short_split
 
 FLEET = "fleet homes --out out --config tiny.toml --workers 1"
@@ -21,9 +22,8 @@ OUT = Path("out")
 
 
 @pytest.fixture(autouse=True)
-def _short_weeks():
-    with short_weeks():
-        yield
+def _short_weeks(monkeypatch):
+    monkeypatch.setattr(run, "load_split", lambda *_: short_split())
 
 
 def write_idle_actor(path):
@@ -121,6 +121,14 @@ def test_a_stopped_run_goes_on_and_only_changed_homes_are_redone(heatpilot, monk
     assert (code, "h0:" in err) == (0, False)
     assert actors_in(OUT)["h1"] != before["h1"]
     assert len(pd.read_csv(OUT / "fleet.csv")) == 2
+
+
+def test_a_bad_price_file_stops_the_run_before_any_home_is_touched(heatpilot, monkeypatch):
+    write_houses(Path("homes"), 2)
+    monkeypatch.setattr(run, "load_split", load_split)
+    code, _, err = heatpilot(f"{FLEET} --prices absent.csv --overwrite")
+    assert (code, OUT.exists()) == (2, False)
+    assert "absent.csv: No such file" in err
 
 
 @pytest.mark.parametrize(
