@@ -43,7 +43,7 @@ class _KalmanMpc:
         unseen = b[:, [SOLAR, HEAT]] / np.maximum(gains[[SOLAR, HEAT]], 1e-9)
 
         # The filter's state is the house's, the unseen sun and heat, and the room a step ago.
-        self._a = block_diag(a, _UNSEEN_FADING * np.eye(2), 0)
+        self._a = block_diag(a, _UNSEEN_FADING * np.eye(2), np.zeros(1))
         self._a[:order, order:-1], self._a[-1, 0] = unseen, 1
         self._b = np.pad(b, ((0, 3), (0, 0)))
         self._c = np.zeros(order + 3)
@@ -52,8 +52,11 @@ class _KalmanMpc:
         spread = solve_discrete_are(self._a.T, self._c[:, None], noise, [[_READING_ERROR_K**2]])
         self._gain = spread @ self._c / (self._c @ spread @ self._c + _READING_ERROR_K**2)
 
-        self._state, self._inputs = np.zeros(0), np.zeros(4)
-        self._prices = np.full(HORIZON_SLOTS, np.nan)  # for each slot, the last day's that is known
+        self._state: Floats = np.zeros(0)
+        self._inputs: Floats = np.zeros(4)
+        self._prices: Floats = np.full(
+            HORIZON_SLOTS, np.nan
+        )  # for each slot, the last day's that is known
         self._running = PumpState.at_rest(1)
 
     def __call__(self, seen: Observation) -> Floats:
@@ -85,11 +88,11 @@ class _KalmanMpc:
         else:
             start = torch.tensor(seen.indoor_c), torch.tensor(seen.outdoor_c.mean(axis=1))
             self._state = np.r_[self._plant.steady_state(*start)[0].numpy(), 0, 0, seen.indoor_c]
-        return self._state
+        return np.asarray(self._state)
 
     def _prices_ahead(self, seen: Observation) -> Floats:
         """Until they are published, tomorrow's are taken to be today's."""
         self._prices = np.where(
             seen.known_slots[0, 0] > _SLOTS, seen.price[0], np.roll(self._prices, -1)
         )
-        return np.nan_to_num(self._prices, nan=np.nanmean(self._prices))
+        return np.nan_to_num(self._prices, nan=float(np.nanmean(self._prices)))

@@ -16,10 +16,11 @@ from heatpilot.trainer.data.sources import load_split
 from heatpilot.trainer.evaluation import answer
 from heatpilot.trainer.evaluation.results import Comparison, Contender
 from heatpilot.trainer.learning.training import Training
+from heatpilot.trainer.out_folder import REPORT_NAME
 from heatpilot.trainer.plants.house import House
 from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
 from heatpilot.trainer.plants.sizing import require_enough_heat
-from heatpilot.trainer.runs import REPORT_NAME, Job, run_job
+from heatpilot.trainer.runs import Job, run_job
 
 _NAMES: dict[Contender, str] = {
     "actor": "Actor",

@@ -51,7 +51,8 @@ def comfort_sentence(season: SeasonSaving) -> str:
     fall = f"falls at most {ours.coldest_k:.1f} K under" if ours.coldest_k >= 0.05 else "keeps to"
     worse = season.coldest_in_any_house_k > ours.coldest_k + 0.05
     return (
-        f"The room averages {ours.mean_room_c:.1f} degC, against {rooms}. It {fall} your lower limit"
+        f"The room averages {ours.mean_room_c:.1f} degC, against {rooms}. "
+        + f"It {fall} your lower limit"
         + worse * f", but may fall {season.coldest_in_any_house_k:.1f} K if the house file is off"
         + "."
     )

@@ -48,8 +48,8 @@ def season_saving(
         of_house = shares.var() + (share * bills.std() / bills.mean()) ** 2
         half = np.sqrt(variance + (of_house + _UNSEEN_SHARE**2) * ndtri(_UPPER_QUANTILE) ** 2)
         bill = total / costs.size * STEPS_PER_WEEK * weeks
-        percents = 100 * np.array([share, share - half, share + half])
-        return Saving(float(bill), *percents.tolist(), comfort=_comfort(rival))
+        percent, low, high = (float(100 * (share + off)) for off in (0, -half, half))
+        return Saving(float(bill), percent, low, high, _comfort(rival))
 
     return SeasonSaving(
         against={name: against(rival) for name, rival in rivals.items()},

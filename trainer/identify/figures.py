@@ -12,6 +12,8 @@ from heatpilot.trainer.plants.uncertainty import MOST_PERCENT, Uncertainty
 
 # However well the days agree, no house is exactly linear, nor the same all winter.
 _LEAST_PERCENT = 3
+# Sun that was not logged comes each day with the thermostat's rise, and is partly taken for heat.
+_LEAST_PERCENT_WITHOUT_SUN = 12
 # Days can agree on a bias, which their scatter does not show.
 _BIAS_ALLOWANCE = 1.5
 
@@ -43,8 +45,9 @@ def doubts_percent(estimate: Estimate) -> Figures:
     return Figures(*(100 * shares).tolist())
 
 
-def as_uncertainty(doubts: Figures, figures: Figures) -> Uncertainty:
-    percents = np.clip(_BIAS_ALLOWANCE * np.array(doubts), _LEAST_PERCENT, MOST_PERCENT)
+def as_uncertainty(doubts: Figures, figures: Figures, knows_sun: bool) -> Uncertainty:
+    least = _LEAST_PERCENT if knows_sun else _LEAST_PERCENT_WITHOUT_SUN
+    percents = np.clip(_BIAS_ALLOWANCE * np.array(doubts), least, MOST_PERCENT)
     loss, mass, first_hour, solar, _ = percents.round()
     return Uncertainty(
         heat_loss_percent=loss,

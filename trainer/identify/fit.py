@@ -122,7 +122,7 @@ def fit_log(log: HouseLog, given_pump: Mapping[str, Any] | None = None) -> Fit:
         held_out,
         network,
         figures,
-        as_uncertainty(doubts, figures),
+        as_uncertainty(doubts, figures, knows_sun=log.solar_w_m2 is not None),
     )
 
 

@@ -35,7 +35,7 @@ def fit_pump(log: HouseLog, given: Mapping[str, Any]) -> FittedPump:
     """`given` holds settings of [heat_pump]. Where the log measures one, the log wins."""
     pump = validate(HeatPump, IDEAL_HEATER.model_dump() | dict(given), "the heat pump")
     origins, caveats = dict.fromkeys(given, _GIVEN), []
-    is_metered = (
+    is_metered = bool(
         log.heat_unit != "electric_kw"
         and log.electric_kw is not None
         and np.nansum(log.electric_kw) > 0

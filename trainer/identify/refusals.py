@@ -19,6 +19,7 @@ _LEAST_ROOM_SWING_K, _LEAST_OUTDOOR_SWING_K, _LEAST_LIFT_K = 0.1, 0.5, 3.0
 # A thermostat repeats yesterday's room more closely than even the true model foresees it, as it
 # makes up for the occupants. Then a model must show its worth across the setback, six hours ahead.
 _MOST_SHARE_OF_PERSISTENCE = 0.6
+_GOOD_ENOUGH_K = 0.15  # little more than a sensor's step
 _LEAST_HEAT_EFFECT = 1.05
 _MOST_LOSS_DOUBT_PERCENT, _MOST_WARMING_DOUBT_PERCENT = 35, 14
 
@@ -87,7 +88,7 @@ def require_skill(
 ) -> None:
     """Both are by the hours ahead."""
     if (
-        errors_k[24] > persistence_k[24]
+        errors_k[24] > max(persistence_k[24], _GOOD_ENOUGH_K)
         and errors_k[6] > _MOST_SHARE_OF_PERSISTENCE * persistence_k[6]
     ):
         reason = (
