@@ -11,7 +11,9 @@ from heatpilot.trainer.cli.options import Boptest, Boundary, Building, Prices, W
 
 
 def evaluate(
-    actor: Annotated[Path, Argument(help="An actor file, or the folder that holds one.")],
+    actor: Annotated[
+        Path, Argument(metavar="ACTOR", help="A file, a run's folder, starter or boptest.")
+    ],
     building: Building = None,
     weather: Weather = None,
     prices: Prices = None,
@@ -30,10 +32,11 @@ def evaluate(
 
     Example: heatpilot evaluate run/actor.onnx --prices prices.csv
     """
-    from heatpilot.shared.actor_file import ACTOR_NAME, ActorFile
+    from heatpilot.shared.actor_file import ActorFile
+    from heatpilot.trainer.cli.actors import find_actor
     from heatpilot.trainer.evaluation.kpis import target_for
 
-    file = ActorFile.load(actor / ACTOR_NAME if actor.is_dir() else actor)
+    file = ActorFile.load(find_actor(actor))
     if (target := target_for(file, boptest, building)) is not None:
         from heatpilot.trainer.cli.case_scores import evaluate_on_case
 

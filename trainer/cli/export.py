@@ -6,7 +6,9 @@ from typing import Annotated
 from typer import Argument
 
 
-def export(run: Annotated[Path, Argument(help="The folder of a run, finished or not.")]) -> None:
+def export(
+    run: Annotated[Path, Argument(metavar="RUN", help="A run's folder, finished or not.")],
+) -> None:
     """Write a run's best actor so far to RUN/actor.onnx, checked against torch.
 
     Example: heatpilot export run

@@ -14,7 +14,7 @@ _MOST_ROWS = 20
 def health(
     fleet_dir: Annotated[
         Path | None,
-        Argument(metavar="[FLEET_DIR]", help="The sites to expect. Else all on the broker."),
+        Argument(metavar="FLEET_DIR", help="The sites to expect. Else all on the broker."),
     ] = None,
     site: Sites = None,
     broker: BrokerAddress = None,
@@ -25,9 +25,11 @@ def health(
     ] = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Show which sites need attention. Exits 0 if all are healthy, else 1.
+    """Show which sites need attention.
 
-    Example: heatpilot health --broker localhost:1883
+    Exits 0 if all are healthy, else 1.
+
+    Example: heatpilot health fleet --config operator.toml
     """
     from heatpilot.trainer.cli.console import show
     from heatpilot.trainer.operations import targets

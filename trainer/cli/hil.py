@@ -16,8 +16,8 @@ from heatpilot.trainer.cli.options import Boptest, Boundary, Building, Overwrite
 
 def hil(
     actor: Annotated[
-        Path | None, Option(metavar="FILE", help="Without it, the starter actor.")
-    ] = None,
+        Path, Option(metavar="FILE", help="Or a run's folder, starter or boptest.")
+    ] = Path("starter"),
     building: Building = None,
     weather: Weather = None,
     prices: Prices = None,
@@ -31,11 +31,11 @@ def hil(
     broker: Annotated[
         str | None, Option(metavar="HOST:PORT", help="Without it, an embedded broker.")
     ] = None,
-    username: Annotated[str | None, Option(help="For the broker.")] = None,
+    username: Annotated[str | None, Option(metavar="NAME", help="For the broker.")] = None,
     password_file: Annotated[Path | None, Option(metavar="FILE", help="For the broker.")] = None,
     ca_file: Annotated[Path | None, Option(metavar="FILE", help="Turns on TLS.")] = None,
     site: Annotated[
-        str | None, Option(help="Play to the agent that runs as this site, and start none.")
+        str | None, Option(metavar="NAME", help="Play to the agent of this site, and start none.")
     ] = None,
     real_time: Annotated[bool, Option("--real-time", help="A step takes 15 minutes.")] = False,
     out: Annotated[
@@ -43,7 +43,9 @@ def hil(
     ] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Play a simulated house to the edge agent over MQTT. Exits 0 if it passes, 1 if it fails.
+    """Play a simulated house to the edge agent over MQTT.
+
+    Exits 0 if the agent passes, and 1 if it fails.
 
     Example: heatpilot hil --actor run/actor.onnx --scenario faults
     """
@@ -59,9 +61,9 @@ def hil(
 
     from rich.progress import Progress
 
-    from heatpilot.models import STARTER_ACTOR
     from heatpilot.shared.actor_file import ActorFile
     from heatpilot.shared.broker import Broker
+    from heatpilot.trainer.cli.actors import find_actor
     from heatpilot.trainer.cli.console import note, notes
     from heatpilot.trainer.evaluation.house_choice import guard_settings, house_for
     from heatpilot.trainer.evaluation.kpis import target_for
@@ -78,7 +80,7 @@ def hil(
     password = read_text(password_file).rstrip("\r\n") if password_file else None
     login = {"username": username, "password": password, "ca_file": ca_file}
     address = None if broker is None else validate(Broker, login, "--broker").at(broker)
-    actor = actor or STARTER_ACTOR
+    actor = find_actor(actor)
     actor_file = ActorFile.load(actor)
     target = target_for(actor_file, boptest, building)
     script = Scenario() if target is None else Scenario(days=PERIOD_DAYS)
