@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 #   make demo TORCH="torch --index-url https://download.pytorch.org/whl/cpu"
 TORCH ?= torch==2.13.0
 
-.PHONY: demo test lint models
+.PHONY: demo test lint models boptest-model
 
 demo: $(VENV)/train.installed
 	$(BIN)/heatpilot demo
@@ -22,6 +22,11 @@ lint: $(VENV)/dev.installed
 models: $(VENV)/train.installed
 	$(BIN)/heatpilot train --config models/starter/config.toml --out runs/starter --overwrite
 	cp runs/starter/actor.onnx runs/starter/checkpoint.safetensors models/starter/
+
+boptest-model: $(VENV)/train.installed
+	$(BIN)/heatpilot train --boptest twin --boundary "$(BOUNDARY)" \
+		--config models/boptest/config.toml --out runs/boptest --overwrite
+	cp runs/boptest/actor.onnx models/boptest/
 
 $(VENV)/%.installed: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
