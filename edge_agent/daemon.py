@@ -162,7 +162,6 @@ class Agent:
             self._answer()
 
     def _take_up_actor(self, rollout: "Rollout") -> None:
-        self._actors = rollout.actors
         self._store.save_info(self._actors.own_info)
         current = self._state.probation
         if (current.actor_id, current.sequence) != (rollout.in_charge, rollout.sequence):

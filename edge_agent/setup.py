@@ -31,14 +31,15 @@ class Setup:
 class ActorWatch:
     """Loads the actor whenever its file changes. A bad file leaves the last good one in charge."""
 
-    def __init__(
-        self, settings: Settings, remembered: ActorInfo | None = None, path: Path | None = None
-    ) -> None:
-        """`path` outranks the configured actor."""
+    def __init__(self, settings: Settings, remembered: ActorInfo | None = None) -> None:
         self.settings = settings
-        self._is_chosen = bool(path or settings.actor)
-        self.path = (path or settings.actor or STARTER_ACTOR).expanduser()
         self.own_info = remembered or ActorInfo()
+        self.turn_to(None)
+
+    def turn_to(self, path: Path | None) -> None:
+        """Lets the actor go. The next look is at `path`, or else at the configured file."""
+        self._is_chosen = bool(path or self.settings.actor)
+        self.path = (path or self.settings.actor or STARTER_ACTOR).expanduser()
         self.setup = self._setup(None, self.own_info)
         self.problem: str | None = None
         self._seen: object = "nothing yet"

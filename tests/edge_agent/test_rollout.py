@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+import weakref
 
 import numpy as np
 import onnx
@@ -17,6 +18,7 @@ from heatpilot.edge_agent.settings import Settings
 from heatpilot.edge_agent.setup import ActorWatch
 from heatpilot.edge_agent.store import Store
 from heatpilot.shared import orders, topics
+from heatpilot.shared.actor_file import ActorFile
 from heatpilot.shared.ids import short_id
 from heatpilot.trainer.operations.keys import public_text
 from tests.support.actors import steady, write_actor
@@ -182,3 +184,11 @@ def test_no_byte_of_an_order_can_change_unnoticed(data):
     message[at] ^= data.draw(st.integers(1, 255))
     with pytest.raises(orders.Refusal):
         orders.require_signature(bytes(message), public_text(KEY))
+
+
+def test_an_actor_is_let_go_before_the_next_is_loaded(gateway, monkeypatch):
+    running, load, alive = weakref.ref(gateway.rollout.actors.setup.actor), ActorFile.load, []
+    monkeypatch.setattr(ActorFile, "load", lambda path: alive.append(running()) or load(path))
+    actor = gateway.actor(steady(0.1))
+    assert gateway.send(order_for(actor, 1), actor).outcome == "running"
+    assert alive == [None]
