@@ -10,7 +10,7 @@ from heatpilot.shared.validation import ModelT, UserError, read_toml, validate
 
 def configure(model: type[ModelT], config: Path | None) -> ModelT:
     """The environment outranks the file, whose relative paths start at its own folder."""
-    in_file = _in_lower_case(read_toml(config)) if config else {}
+    in_file = read_toml(config) if config else {}
     for table in (in_file, in_file.get("broker")):
         if config and isinstance(table, dict):
             for key, value in table.items():
@@ -28,16 +28,6 @@ def configure(model: type[ModelT], config: Path | None) -> ModelT:
         raise UserError(f"a HEATPILOT_ variable is not valid JSON: {error}") from None
     places = [str(place) for place in (config, in_environment and "HEATPILOT_ variables") if place]
     return validate(model, _merged(in_file, in_environment), " or ".join(places))
-
-
-def _in_lower_case(node: Any) -> Any:
-    """A name that is there in both cases is left for the validation to refuse."""
-    if not isinstance(node, dict):
-        return node
-    return {
-        key if key.lower() in node else key.lower(): _in_lower_case(value)
-        for key, value in node.items()
-    }
 
 
 def _merged(under: Any, over: Any) -> Any:

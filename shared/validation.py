@@ -1,6 +1,7 @@
 """Users' mistakes, and the validated settings files in which most of them are made."""
 
 import tomllib
+from collections.abc import Container
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar
@@ -23,6 +24,12 @@ class UserError(Exception):
     """A mistake that the user can mend. Commands print it and exit 2, without a traceback."""
 
 
+class _UnknownName(ValueError):
+    def __init__(self, name: str, text: str) -> None:
+        super().__init__(text)
+        self.name = name
+
+
 class Frozen(BaseModel):
     """Settings that cannot change, hold only finite numbers, and refuse unknown names.
 
@@ -41,14 +48,14 @@ class Frozen(BaseModel):
         for written, value in given.items():
             if (name := str(written).lower()) not in known:
                 choices = get_close_matches(name, known.values(), n=1) or known.values()
-                raise ValueError(f"unknown setting {written!r}; use {', '.join(choices)}")
+                raise _UnknownName(name, f"unknown setting {written!r}; use {', '.join(choices)}")
             if known[name] in matched:
                 raise ValueError(f"{known[name]} is given twice; remove one")
             matched[known[name]] = value
         return matched
 
 
-def explain(error: ValidationError) -> str:
+def explain(error: ValidationError, top_names: Container[str] = ()) -> str:
     """Each problem with its place. The given values are left out, as they may be secrets."""
     problems = []
     for problem in error.errors()[:10]:
@@ -57,6 +64,9 @@ def explain(error: ValidationError) -> str:
         )
         place = "".join(parts).removeprefix(".")
         cause = _PLAIN_CAUSES.get(problem["type"], problem["msg"].removeprefix("Value error, "))
+        raised = problem.get("ctx", {}).get("error")
+        if isinstance(raised, _UnknownName) and raised.name in top_names:
+            cause = f"{raised.name} does not belong here; move it above the first [table]"
         problems.append(f"{place}: {cause}" if place else cause)
     return "; ".join(problems)
 
@@ -65,7 +75,7 @@ def validate(model: type[ModelT], given: object, source: object) -> ModelT:
     try:
         return model.model_validate(given)
     except ValidationError as error:
-        raise UserError(f"{source}: {explain(error)}") from None
+        raise UserError(f"{source}: {explain(error, model.model_fields)}") from None
 
 
 def read_bytes(path: Path, max_bytes: int) -> bytes:
@@ -93,8 +103,19 @@ def read_text(path: Path, max_bytes: int = MAX_SETTINGS_BYTES, errors: str = "st
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    """With its names in lower case, so that they merge with defaults and options."""
     try:
-        return tomllib.loads(read_text(path))
+        return dict(_in_lower_case(tomllib.loads(read_text(path))))
     except (ValueError, RecursionError) as error:
         cure = "write numbers like 1.5, and put times and words in quotes"
         raise UserError(f"{path}: not valid TOML: {error}; {cure}") from None
+
+
+def _in_lower_case(node: Any) -> Any:
+    """A name that is there in both cases is left for the validation to refuse."""
+    if not isinstance(node, dict):
+        return node
+    return {
+        key if key.lower() in node else key.lower(): _in_lower_case(value)
+        for key, value in node.items()
+    }

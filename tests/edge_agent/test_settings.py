@@ -37,6 +37,7 @@ def test_the_environment_outranks_the_file_key_by_key(tmp_path, monkeypatch):
     [
         ('sight = "x"', "use site"),
         ('site = "a"\nSite = "b"', "given twice"),
+        ('[broker]\nhost = "pi"\nmode = "off"', "broker: mode .* above the first"),
         ('site = "a/#"', "site: "),
         ('timezone = "Berlin"', "Europe/Berlin"),
         ('[sensors.indoor]\ntopic = "a/+"', "sensors.indoor.topic: .*without"),

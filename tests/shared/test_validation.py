@@ -37,3 +37,10 @@ def test_a_file_that_cannot_be_read_is_named(tmp_path, content, message):
         (tmp_path / "a.toml").write_bytes(content)
     with pytest.raises(UserError, match=f"a.toml: .*{message}"):
         read_toml(tmp_path / "a.toml")
+
+
+def test_names_in_any_letter_case_outrank_the_defaults_that_they_are_merged_with(tmp_path):
+    (tmp_path / "a.toml").write_text("VAT_Percent = 7")
+    assert (
+        validate(Tariff, {"vat_percent": 19} | read_toml(tmp_path / "a.toml"), "").vat_percent == 7
+    )
