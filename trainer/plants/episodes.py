@@ -20,6 +20,7 @@ from heatpilot.trainer.plants.gym_spaces import (
     flat_observation,
     modulation_of,
     observation_space,
+    shaped,
 )
 from heatpilot.trainer.plants.house import House
 from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
@@ -95,7 +96,7 @@ class Episodes:
     def advance(self, actions: Actions) -> tuple[Floats, dict[str, Floats]]:
         """The reward, and its terms with what lies behind them. Each is (B,)."""
         simulation, settings = self._simulation, self.settings
-        wanted = modulation_of(actions, settings.discrete).reshape(self.count)
+        wanted = shaped(modulation_of(actions, settings.discrete), self.count)
         now, conditions = simulation.step_index, simulation.conditions
         cap = np.where(
             simulation.indoor_c > conditions.upper_c[:, now] + settings.cutout_k, 0.0, 1.0

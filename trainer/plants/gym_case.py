@@ -37,6 +37,8 @@ from heatpilot.trainer.plants.gym_spaces import (
     flat_observation,
     modulation_of,
     observation_space,
+    require_choice,
+    shaped,
 )
 
 # The floor stores heat for hours, and only the compressor's past shows how much.
@@ -107,8 +109,9 @@ class CaseEpisodes:
         )
         self.observation_space = observation_space(extra=3 + len(_TRACE_SHARES))
         self.action_space: spaces.Space[Any] = spaces.Box(-1.0, 1.0, (given.actuators,), np.float32)
+        self._choices = LEVELS * 2 ** (given.actuators - 1)
         if given.discrete:
-            self.action_space = spaces.Discrete(LEVELS * 2 ** (given.actuators - 1))
+            self.action_space = spaces.Discrete(self._choices)
 
     def close(self) -> None:
         self._free()
@@ -170,7 +173,8 @@ class CaseEpisodes:
     def _commands(self, actions: Actions) -> Floats:
         actuators = self.settings.actuators
         if not self.settings.discrete:
-            return modulation_of(actions, discrete=False).reshape(self.count, actuators)
-        switches, level = np.divmod(np.reshape(actions, self.count), LEVELS)
+            return shaped(modulation_of(actions, discrete=False), self.count, actuators)
+        require_choice(actions, self._choices)
+        switches, level = np.divmod(shaped(actions, self.count), LEVELS)
         commands = modulation_of(level, discrete=True), switches % 2, switches // 2
         return np.column_stack(commands[:actuators])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import pairwise
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -67,7 +68,21 @@ def modulation_of(actions: Actions, discrete: bool) -> Floats:
     actions = np.asarray(actions, dtype=float).reshape(-1)
     if not np.isfinite(actions).all():
         raise ValueError("an action is not finite")
+    if discrete:
+        require_choice(actions, LEVELS)
     return np.asarray((actions / (LEVELS - 1) if discrete else (actions + 1) / 2).clip(0, 1))
+
+
+def require_choice(actions: Actions, choices: int) -> None:
+    """Clipping would hide a learner that counts from 1."""
+    if any(action not in range(choices) for action in np.ravel(actions).tolist()):
+        raise ValueError(f"a discrete action is a whole number from 0 to {choices - 1}")
+
+
+def shaped(actions: Actions, *shape: int) -> Actions:
+    if np.size(actions) != prod(shape):
+        raise ValueError(f"a step takes {prod(shape)} numbers as actions, not {np.size(actions)}")
+    return np.reshape(actions, shape)
 
 
 def controller_of(

@@ -77,3 +77,18 @@ def test_a_server_gives_the_twins_episode_and_is_freed():
         assert not server.tests
         with pytest.raises(UserError, match="a worker for each"):
             gymnasium.make_vec(BOPTEST, num_envs=2, url=server.url)
+
+
+@pytest.mark.parametrize(
+    ("options", "action", "cause"),
+    [
+        ({"discrete": True}, 5, "from 0 to 4"),
+        ({"discrete": True, "actuators": 3}, -1, "from 0 to 19"),
+        ({"actuators": 3}, [0.5], "takes 3 numbers"),
+    ],
+)
+def test_an_action_outside_its_space_is_refused(options, action, cause):
+    env = gymnasium.make(TWIN, **options).unwrapped
+    env.reset(seed=0)
+    with pytest.raises(ValueError, match=cause):
+        env.step(action)
