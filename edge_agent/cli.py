@@ -4,6 +4,7 @@ import argparse
 import logging
 import os
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 _M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
@@ -15,9 +16,21 @@ def _parser() -> argparse.ArgumentParser:
         description="Runs a heat pump over MQTT, from the gateway in the house.",
         epilog="Example: HEATPILOT_BROKER__HOST=192.168.1.10 heatpilot-edge check",
     )
+    parser.add_argument("--version", action="version", version=f"heatpilot {version('heatpilot')}")
     commands = parser.add_subparsers(dest="command", required=True)
-    run = commands.add_parser("run", help="control the heat pump until stopped")
-    check = commands.add_parser("check", help="test the settings, broker, topics, clock and actor")
+    run = commands.add_parser(
+        "run",
+        help="control the heat pump until stopped",
+        description="Controls the heat pump until it is stopped, and then hands it back.",
+        epilog="Example: heatpilot-edge run --config edge.toml",
+    )
+    check = commands.add_parser(
+        "check",
+        help="test the settings, broker, topics, clock and actor",
+        description="Tests all that the agent needs, and publishes nothing. Exits 2 if a line "
+        "says MEND.",
+        epilog="Example: heatpilot-edge check --config edge.toml",
+    )
     check.add_argument(
         "--wait", type=float, default=10, metavar="SECONDS", help="how long to listen (default 10)"
     )

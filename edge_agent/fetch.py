@@ -17,9 +17,9 @@ from heatpilot.edge_agent.payloads import MAX_PAYLOAD_BYTES, BadPayload, Message
 from heatpilot.edge_agent.settings import Settings, WeatherFeed
 from heatpilot.shared.download import DownloadError, rounded_deg
 from heatpilot.shared.files import write_atomically
+from heatpilot.shared.steps import DAY_S
 
 REFRESH_S, RETRY_S, TIMEOUT_S = 3600.0, 600.0, 20.0
-_DAY_S = 86400
 
 
 class Source(NamedTuple):
@@ -42,7 +42,7 @@ def sources(settings: Settings) -> list[Source]:
 
 def _price_query(zone: str) -> dict[str, str]:
     now_s = int(time.time())
-    return {"bzn": zone, "start": str(now_s - _DAY_S), "end": str(now_s + 2 * _DAY_S)}
+    return {"bzn": zone, "start": str(now_s - DAY_S), "end": str(now_s + 2 * DAY_S)}
 
 
 def _weather_query(feed: WeatherFeed, latitude: float, longitude: float) -> dict[str, str]:

@@ -11,11 +11,10 @@ from heatpilot.edge_agent.payloads import BadPayload, Message
 from heatpilot.edge_agent.sensors import OUTSIDE
 from heatpilot.edge_agent.settings import Feed, PriceFeed, WeatherFeed
 from heatpilot.shared.feeds import records_in
-from heatpilot.shared.steps import HORIZON_SLOTS, STEP_S, STEPS_PER_DAY
+from heatpilot.shared.steps import HORIZON_SLOTS, HOUR_S, STEP_S, STEPS_PER_DAY
 from heatpilot.shared.units import celsius
 
 MAX_SLOTS = 20_000
-_HOUR_S = 3600
 _LONG_ROW_SLOTS = 30 * STEPS_PER_DAY
 _MAX_SOLAR_W_M2 = 1500
 _KWH_PRICE_OF = {"per_kWh": 1.0, "cent_per_kWh": 0.01, "per_MWh": 0.001, "per_Wh": 1000.0}
@@ -51,7 +50,7 @@ def read_prices(feed: PriceFeed, message: Message, now: Now, zone: tzinfo) -> di
     """Per kWh, before the tariff."""
     limit = _MAX_PER_KWH.get((feed.currency or "").upper(), 1e6)
     prices: dict[int, float] = {}
-    for slots, fields in _rows(feed, message, now, zone, longest_s=_HOUR_S):
+    for slots, fields in _rows(feed, message, now, zone, longest_s=HOUR_S):
         if fields.get(feed.value) is not None:
             price = payloads.number_of(fields[feed.value]) * _KWH_PRICE_OF[feed.unit]
             if abs(price) > limit:
@@ -66,7 +65,7 @@ def read_weather(
     """Outdoor temperature, on a line from each row to the next, and sun."""
     outdoor_c: dict[int, float] = {}
     solar_w_m2: dict[int, float] = {}
-    rows = _rows(feed, message, now, zone, longest_s=6 * _HOUR_S)
+    rows = _rows(feed, message, now, zone, longest_s=6 * HOUR_S)
     for slots, fields in reversed(rows):
         if fields.get(feed.value) is not None:
             start_c = celsius(payloads.number_of(fields[feed.value]), feed.unit)
@@ -95,7 +94,7 @@ def _rows(feed: Feed, message: Message, now: Now, zone: tzinfo, longest_s: float
         payloads.epoch_s_of(fields[feed.start], zone): fields for rows in tables for fields in rows
     }
     starts = sorted(by_start)
-    rows, length_s, total_slots = [], float(_HOUR_S), 0
+    rows, length_s, total_slots = [], float(HOUR_S), 0
     for index, start_s in enumerate(starts):
         fields = by_start[start_s]
         if fields.get(feed.end) is not None:
@@ -136,6 +135,6 @@ def _starts_through_day(now: Now, zone: tzinfo, is_tomorrow: bool, count: int) -
         int(datetime.combine(day + timedelta(days=days), time(), zone).timestamp())
         for days in (0, 1)
     )
-    if (row_s := (last_s - first_s) / count) not in (STEP_S, 2 * STEP_S, _HOUR_S):
+    if (row_s := (last_s - first_s) / count) not in (STEP_S, 2 * STEP_S, HOUR_S):
         raise BadPayload(f"{count} values without times do not fill {day}")
     return range(first_s, last_s, int(row_s))

@@ -96,8 +96,8 @@ class ActorFile:
             raise UserError(f"{source}: fails a trial decision ({error})") from None
 
     @classmethod
-    def load(cls, path: Path) -> "ActorFile":
-        return cls(read_bytes(path, MAX_ACTOR_BYTES), path)
+    def load(cls, path: Path | str) -> "ActorFile":
+        return cls(read_bytes(Path(path), MAX_ACTOR_BYTES), path)
 
     def empty_memory(self, batch: int = 1) -> Floats:
         return np.zeros((batch, self.memory_size), dtype=np.float32)

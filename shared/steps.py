@@ -9,8 +9,10 @@ from pydantic import AfterValidator
 
 from heatpilot.shared.arrays import Floats
 
+HOUR_S = 3600
+DAY_S = 24 * HOUR_S
 STEP_S = 900
-STEP_H = STEP_S / 3600
+STEP_H = STEP_S / HOUR_S
 STEPS_PER_HOUR = 4
 STEPS_PER_DAY = 96
 STEPS_PER_WEEK = 7 * STEPS_PER_DAY

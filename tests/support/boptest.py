@@ -15,6 +15,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 
+from heatpilot.shared.steps import DAY_S
 from heatpilot.shared.units import ZERO_C_K
 from heatpilot.trainer.plants.boptest.boundary import generated_boundary, read_boundary
 from heatpilot.trainer.plants.boptest.facts import (
@@ -40,7 +41,6 @@ WEATHER = {
 }
 FORECAST_POINTS = dict.fromkeys(("TDryBul", "TBlaSky", "LowerSetp[1]", "UpperSetp[1]"), "K")
 FORECAST_POINTS |= WEATHER | dict.fromkeys(PRICE_POINTS.values(), "($/Euro)/kWh")
-DAY_S = 86_400
 
 
 class Refusal(Exception):

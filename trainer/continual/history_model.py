@@ -1,6 +1,7 @@
 """The default world model: a hypernetwork of history networks, fitted to multi-step errors."""
 
 from collections.abc import Sequence
+from math import ceil
 
 import numpy as np
 import pandas as pd
@@ -84,7 +85,7 @@ class HistoryModel(nn.Module):
 
 def _stretches(record: Record) -> list[Record]:
     """Of one length where they can be, and each with a reading on its first day."""
-    count = -(-record.steps // _STRETCH_STEPS)
+    count = ceil(record.steps / _STRETCH_STEPS)
     firsts = np.linspace(0, max(record.steps - _STRETCH_STEPS, 0), 2 * count - 1).astype(int)
     cuts = (record.cut(first, first + _STRETCH_STEPS) for first in firsts)
     return [cut for cut in cuts if cut.indoor_c[:STEPS_PER_DAY].isfinite().any()]

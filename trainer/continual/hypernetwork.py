@@ -49,7 +49,7 @@ class Hypernetwork(nn.Module):
 
     def layers(self, weights: Tensor) -> list[Tensor]:
         parts = zip(weights.split_with_sizes(self.sizes, -1), self.shapes, strict=True)
-        return [part.unflatten(-1, shape) for part, shape in parts]
+        return [torch.unflatten(part, -1, shape) for part, shape in parts]
 
     def regulariser(self, task: int, beta: float, own_beta: float = 0.0) -> Tensor:
         """The mean square by which each finished task's weights have moved, times its beta."""

@@ -72,7 +72,8 @@ def explorer(rng: np.random.Generator, actuators: int) -> Driver:
             runs = rng.random() > 0.25 + 0.8 * place
             speed = runs * (1.0 if rng.random() < 0.55 else rng.uniform(0.05, 1))
             others = (rng.random(actuators - 1) < 0.2) ^ runs
-            command, steps_left = np.append(speed, others), rng.integers(_LONGEST_HOLD_STEPS) + 1
+            command = np.append(speed, others)
+            steps_left = int(rng.integers(_LONGEST_HOLD_STEPS)) + 1
         steps_left -= 1
         return command
 

@@ -46,6 +46,7 @@ class PlantSettings(Settings):
     hypernetwork_width: int = Field(1024, ge=8, le=4096)
 
 
+_MARGINS = {"exact_share", "own_share", "comfort_softness", "last_comfort_price", "roughness_price"}
 _FROM_STEPS: dict[str, Any] = {
     "discount": 0.97,
     "learning_rate": 1e-3,
@@ -83,16 +84,8 @@ def read_plant_settings(
 
 def for_real_home(settings: PlantSettings) -> PlantSettings:
     """Its sensor and forecasts are worse than a simulator's, so the margins are `train`'s."""
-    margins = {
-        "exact_share",
-        "own_share",
-        "comfort_softness",
-        "last_comfort_price",
-        "roughness_price",
-    }
-    return settings.model_copy(
-        update=Settings().model_dump(include=margins - settings.model_fields_set)
-    )
+    margins = Settings().model_dump(include=_MARGINS - settings.model_fields_set)
+    return settings.model_copy(update=margins)
 
 
 def model_free_rival(settings: PlantSettings) -> PlantSettings:

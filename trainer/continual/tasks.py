@@ -3,40 +3,36 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import cache
 
 import numpy as np
 
-from heatpilot.shared.actor_file import ActorFile, ActorInfo, Observation
-from heatpilot.shared.actuators import ALL_ACTUATORS, RUNNING_MODULATION
-from heatpilot.shared.arrays import Floats
-from heatpilot.shared.guard import PumpState, limit_pump
-from heatpilot.shared.steps import HORIZON_SLOTS, STEP_H, STEPS_PER_DAY
+from heatpilot.shared.actor_file import ActorFile, ActorInfo
+from heatpilot.shared.actuators import ALL_ACTUATORS
+from heatpilot.shared.steps import STEP_H, STEPS_PER_DAY
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.baselines.thermostat import run_thermostat, tune_thermostat
+from heatpilot.trainer.continual.house_box import HouseBox
 from heatpilot.trainer.continual.real_steps import RealSteps, explorer
 from heatpilot.trainer.continual.record import Record
 from heatpilot.trainer.continual.results import Mark, Marks
 from heatpilot.trainer.continual.settings import EPISODE_DAYS, EPISODE_STEPS
 from heatpilot.trainer.data.logs.house_log import HouseLog
-from heatpilot.trainer.data.season import Season
-from heatpilot.trainer.data.sources import generated_season, load_split
+from heatpilot.trainer.data.sources import load_split
 from heatpilot.trainer.evaluation.comparison import run_actor
 from heatpilot.trainer.evaluation.kpis import run_period
 from heatpilot.trainer.evaluation.scores import deviation_k, score
+from heatpilot.trainer.learning.actor_info import with_house
 from heatpilot.trainer.plants.black_box import BlackBox
 from heatpilot.trainer.plants.boptest.case import Case
 from heatpilot.trainer.plants.boptest.facts import SCHEDULE, TEST_DAYS
 from heatpilot.trainer.plants.house import House
-from heatpilot.trainer.plants.linear import LinearPlant
-from heatpilot.trainer.plants.simulation import Conditions, Simulation, take_rows
+from heatpilot.trainer.plants.simulation import Conditions, take_rows
 
 MONTHS = "January", "April"
 CASE_TASKS = {"compressor": 1, "three-actuators": ALL_ACTUATORS}
 # Of the year, from 0. They alternate between deep winter and its edges.
 _START_DAYS = 31, 90, 305, 124, 333, 75, 277, 59, 138, 347, 262, 1, 291, 45, 319
-_HOUSE_YEAR_SEED = 7002
 _HELD_OUT_SHARE = 0.25
 _LEAST_LOG_DAYS = 8
 
@@ -74,7 +70,7 @@ def case_task(case: Case, actuators: int) -> Task:
 
     tested = {day for days in case.test_days for day in days}
     days = tuple(day for day in _START_DAYS if tested.isdisjoint(range(day, day + EPISODE_DAYS)))
-    trial = Trial(case, days, judge, cache(lambda: judge(None)), "built-in PI", "EUR/m2")
+    trial = Trial(case, days, judge, cache(lambda: judge(None)), "built-in PI", "EUR/m²")
     name = next(name for name, count in CASE_TASKS.items() if count == actuators)
     return Task(
         name,
@@ -87,8 +83,8 @@ def case_task(case: Case, actuators: int) -> Task:
 
 
 def house_task(house: House) -> Task:
-    """The learner sees only its readings, in a generated year of temperate weather."""
-    box = _HouseBox(house)
+    """The learner sees only its readings."""
+    box = HouseBox(house)
     tests = Conditions.of(house, [box.season_from(days.start) for days in TEST_DAYS.values()])
     thermostat = tune_thermostat(house, load_split(None, None, house.timezone).validation)
 
@@ -104,14 +100,7 @@ def house_task(house: House) -> Task:
             for month, run in zip(MONTHS, each, strict=True)
         }
 
-    info = ActorInfo(
-        origin=f"the simulated {house.name}",
-        house=house.model_dump(mode="json"),
-        limits=house.heat_pump.guard_limits(),
-        schedule=house.schedule,
-        timezone=house.timezone,
-        thermostat=thermostat,
-    )
+    info = with_house(ActorInfo(origin=f"the simulated {house.name}"), house, thermostat)
     trial = Trial(box, _START_DAYS, judge, lambda: judge(None), "tuned thermostat", "money")
     key = hashlib.sha256(house.model_dump_json().encode()).hexdigest()
     return Task(house.name, key, 1, info, trial, _probe_of(box, TEST_DAYS["peak"].start, 1))
@@ -142,30 +131,3 @@ def _probe_of(plant: BlackBox, day: int, actuators: int) -> Callable[[], Record]
         return steps.records()[0]
 
     return probe
-
-
-class _HouseBox:
-    def __init__(self, house: House) -> None:
-        self._house, self._plant = house, LinearPlant.of([house])
-        self._year = generated_season(
-            _HOUSE_YEAR_SEED, datetime(2025, 1, 1, tzinfo=UTC), 366, "UTC"
-        )
-        self.begin(0)
-
-    def season_from(self, day: int) -> Season:
-        return self._year.cut(day * STEPS_PER_DAY, EPISODE_STEPS + HORIZON_SLOTS)
-
-    def begin(self, day: int) -> None:
-        conditions = Conditions.of(self._house, [self.season_from(day)])
-        self._simulation, self._pump = Simulation(self._plant, conditions), PumpState.at_rest(1)
-
-    def observe(self) -> Observation:
-        seen = self._simulation.observe()
-        running = np.repeat(seen.applied > RUNNING_MODULATION, ALL_ACTUATORS - 1, axis=1)
-        return seen._replace(applied=np.hstack([seen.applied, running]))
-
-    def advance(self, command: Floats) -> float:
-        self._pump = limit_pump(self._house.heat_pump, self._pump, command[:1])
-        self._simulation.advance(self._pump.modulation)
-        last = self._simulation.trajectory(self._simulation.step_index - 1)
-        return float(last.electricity_kwh.item())

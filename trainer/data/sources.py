@@ -50,8 +50,11 @@ def _generate(seed: int, instants: pd.DatetimeIndex, timezone: str, southern: bo
     return Season(instants[0].to_pydatetime(), timezone, *series)
 
 
-def load_split(weather: Path | None, prices: Path | None, timezone: str | None) -> Split:
+def load_split(
+    weather: Path | str | None, prices: Path | str | None, timezone: str | None
+) -> Split:
     """Whatever is not given is generated. Without a time zone, an EPW file's own is taken."""
+    weather, prices = Path(weather) if weather else None, Path(prices) if prices else None
     given_weather = read_weather(weather, timezone or DEFAULT_TIMEZONE) if weather else None
     zone = timezone or (given_weather and given_weather.timezone) or DEFAULT_TIMEZONE
     given_prices = read_prices(prices, zone) if prices else None

@@ -14,15 +14,8 @@ from heatpilot.shared.schedule import Band
 from heatpilot.shared.tariff import Tariff
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.logs.choices import LogChoices
-from heatpilot.trainer.data.tables.table import (
-    SERIES_LIMITS,
-    Row,
-    Table,
-    lines_of,
-    listed,
-    rows_of,
-    table_of,
-)
+from heatpilot.trainer.data.tables.csv_file import SERIES_LIMITS, Row, lines_of, rows_of, table_of
+from heatpilot.trainer.data.tables.table import Table, listed
 from heatpilot.trainer.fleet.entry import Entry, Part
 from heatpilot.trainer.plants.heat_pump import HeatPump
 from heatpilot.trainer.plants.rc_network import Building

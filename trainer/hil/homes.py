@@ -11,7 +11,7 @@ import numpy as np
 
 from heatpilot.shared.actor_file import ActorFile
 from heatpilot.shared.guard import PumpLimits
-from heatpilot.shared.steps import HORIZON_SLOTS, STEP_S, STEPS_PER_HOUR, STEPS_PER_WEEK
+from heatpilot.shared.steps import DAY_S, HORIZON_SLOTS, STEP_S, STEPS_PER_HOUR, STEPS_PER_WEEK
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.season import Season
 from heatpilot.trainer.evaluation.kpis import case_settings
@@ -19,7 +19,6 @@ from heatpilot.trainer.hil.pump import SimulatedPump
 from heatpilot.trainer.hil.scenario import Scenario
 from heatpilot.trainer.plants.boptest.case import Case
 from heatpilot.trainer.plants.boptest.facts import (
-    DAY_S,
     PERIOD_DAYS,
     PeriodName,
     hour_of_week,

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from ssl import SSLCertVerificationError
 from typing import Any, Self
 
 from paho.mqtt import client as mqtt
@@ -58,6 +59,8 @@ class Connection:
             self._dialer.connect(self._client)
         except OSError as error:
             cure = "check --broker or [broker], and that it is running"
+            if isinstance(error, SSLCertVerificationError):
+                cure = "use the host name in its certificate, and set ca_file to its authority's"
             raise UserError(f"cannot reach {self._place}: {error}; {cure}") from None
         self._require(self._client.is_connected)
         return self

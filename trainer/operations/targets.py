@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from difflib import get_close_matches
 from pathlib import Path
 
 from heatpilot.shared.actor_file import ACTOR_NAME
@@ -31,7 +32,8 @@ def actors_for(source: Path, sites: Sequence[str]) -> dict[str, Path]:
     single = source / ACTOR_NAME if source.is_dir() else source
     if single.is_file():
         if not sites:
-            raise UserError(f"{source}: is one actor; name its sites with --site")
+            cure = "for one actor, name its sites with --site"
+            raise UserError(f"{source}: is no fleet's folder; {cure}")
         return dict.fromkeys(sites, single)
     if not source.is_dir():
         raise UserError(f"{source}: no such file or folder")
@@ -39,7 +41,11 @@ def actors_for(source: Path, sites: Sequence[str]) -> dict[str, Path]:
     if not fleet:
         raise UserError(f"{source}: holds no {ACTOR_NAME}, and no <site>/{ACTOR_NAME}")
     if missing := [site for site in sites if site not in fleet]:
-        raise UserError(f"{source}: has no released actor for {', '.join(missing[:10])}")
+        if (source / missing[0]).is_dir():
+            cure = "its fleet.csv says why"
+        else:
+            cure = f"the nearest name is {get_close_matches(missing[0], fleet, 1, 0)[0]}"
+        raise UserError(f"{source}: has no released actor for {', '.join(missing[:10])}; {cure}")
     return {site: fleet[site] for site in sites or fleet}
 
 

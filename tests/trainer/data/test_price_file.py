@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.series import replies
 from heatpilot.trainer.data.series.price_file import read_prices
-from heatpilot.trainer.data.tables.table import SizeLimits
+from heatpilot.trainer.data.tables.csv_file import SizeLimits
 
 ZONE = "Europe/Berlin"
 HOURS = pd.date_range("2024-01-11 23:00", periods=72, freq="h", tz="UTC")

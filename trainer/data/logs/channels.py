@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heatpilot.shared.arrays import Bools, Floats
-from heatpilot.shared.steps import STEP_S
+from heatpilot.shared.steps import HOUR_S, STEP_S
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.logs.choices import LogChoices
 from heatpilot.trainer.data.logs.spans import LONGEST_ROW_S, Spans, sampled
@@ -18,7 +18,6 @@ from heatpilot.trainer.data.tables.timestamps import time_columns
 
 MAX_ENTITIES = 2000
 
-_HOUR_S = 3600
 _LEAST_STATISTICS_ROWS = 12
 _MOST_CONFLICTING_SHARE = 0.2
 _SAMPLE_ROWS = 200
@@ -53,9 +52,8 @@ class Channel:
 
     @cached_property
     def is_numeric(self) -> bool:
-        return 2 * sum(text[0] in "0123456789+-.,\u2212" for text in self._sample) > len(
-            self._sample
-        )
+        numbers = sum(text[0] in "0123456789+-.,\N{MINUS SIGN}" for text in self._sample)
+        return numbers > len(self._sample) / 2
 
     @cached_property
     def _sample(self) -> list[str]:
@@ -89,7 +87,7 @@ class Channel:
         read_at = np.full_like(values, np.nan)
         # A statistic is stamped with the end of its hour, and an hour without one is a gap.
         hours = slice(self.statistics_rows)
-        starts_s[hours], ends_s[hours] = self.times_s[hours] - _HOUR_S, self.times_s[hours]
+        starts_s[hours], ends_s[hours] = self.times_s[hours] - HOUR_S, self.times_s[hours]
         read_at[hours] = 0.5
         return Spans(starts_s, ends_s, values, read_at)
 
@@ -130,7 +128,7 @@ def _columns(table: Table, choices: LogChoices) -> Channels:
     usual_s = np.median(intervals_s[intervals_s > 0]) if intervals_s.any() else STEP_S
     if usual_s > LONGEST_ROW_S:
         raise UserError(
-            f"{table.path}: its rows are {usual_s / _HOUR_S:.3g} h apart; "
+            f"{table.path}: its rows are {usual_s / HOUR_S:.3g} h apart; "
             "give one for each hour, or finer"
         )
     understood = [f"A table of {len(table):,} rows, usually {usual_s / 60:.3g} min apart."]
@@ -151,7 +149,7 @@ def _entities(table: Table, choices: LogChoices, entity: int, state: int) -> Cha
     rows_of = np.split(order, np.flatnonzero(np.diff(series[order])) + 1)
     attributes = [c for c in range(len(table.header)) if c not in (entity, state)]
     attributes = [c for c in attributes if c not in time_columns(table)]
-    is_all_hourly = not (times.epoch_s % _HOUR_S).any()
+    is_all_hourly = not (times.epoch_s % HOUR_S).any()
     # The export's end is not in the file. The step of its last change is the last that is known.
     until_s = (times.epoch_s.max() // STEP_S + 1) * STEP_S
 
@@ -174,7 +172,7 @@ def _entities(table: Table, choices: LogChoices, entity: int, state: int) -> Cha
         understood.append(f"Its first {hours / 24:.1f} days are hourly statistics.")
     # Home Assistant marks no outage of its own, and values must not be held through one.
     all_s = np.unique(times.epoch_s)
-    before = np.flatnonzero(np.diff(all_s) > _LONGEST_SILENCE_H * _HOUR_S)
+    before = np.flatnonzero(np.diff(all_s) > _LONGEST_SILENCE_H * HOUR_S)
     if silences_s := list(zip(all_s[before], all_s[before + 1], strict=True)):
         understood.append(f"Where nothing changes for over {_LONGEST_SILENCE_H} h, it has a gap.")
     found = [channel for channel in found if not channel.is_empty]
@@ -183,17 +181,17 @@ def _entities(table: Table, choices: LogChoices, entity: int, state: int) -> Cha
 
 def _is_repeated_statistic(times_s: Floats) -> Bools:
     """Exports that were joined may overlap. Of rows at the same time, the last counts."""
-    is_leading = np.logical_and.accumulate(times_s % _HOUR_S == 0)
+    is_leading = np.logical_and.accumulate(times_s % HOUR_S == 0)
     is_before_last = times_s < times_s[is_leading].max(initial=-np.inf)
     return np.asarray(is_before_last & (np.diff(times_s, append=np.inf) == 0))
 
 
 def _statistics_rows(times_s: Floats, is_all_hourly: bool) -> int:
     """Beyond the recorder's ten days, the export has a row exactly on each hour."""
-    is_hourly = (times_s % _HOUR_S == 0) & (np.diff(times_s, prepend=0) > 0)
+    is_hourly = (times_s % HOUR_S == 0) & (np.diff(times_s, prepend=0) > 0)
     if is_hourly.all() and not is_all_hourly:
         return 0
     rows = len(times_s) if is_hourly.all() else int(np.argmin(is_hourly))
-    if rows < _LEAST_STATISTICS_ROWS or np.mean(np.diff(times_s[:rows]) == _HOUR_S) < 0.9:
+    if rows < _LEAST_STATISTICS_ROWS or np.mean(np.diff(times_s[:rows]) == HOUR_S) < 0.9:
         return 0
     return rows

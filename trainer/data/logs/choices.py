@@ -25,4 +25,4 @@ class LogChoices:
     temperature_unit: TemperatureUnit | None = None  # of columns that name none
     timezone: str | None = None  # of times that state no offset
     date_order: DateOrder | None = None
-    weather: Path | None = None  # supplies the sun or outdoor temperature that the log lacks
+    weather: Path | str | None = None  # supplies the sun or outdoor temperature that the log lacks

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from heatpilot.shared.arrays import Bools, Floats
-from heatpilot.shared.steps import STEP_S
+from heatpilot.shared.steps import HOUR_S, STEP_S
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.logs.channels import Channel
 from heatpilot.trainer.data.logs.choices import HeatUnit
@@ -22,9 +22,9 @@ _UNIT_NAMES = {"kw": "kW", "w": "W", "kwh": "kWh", "wh": "Wh"}
 # A home's heating peaks below the first in kW, and above the second in W.
 _MOST_KW, _LEAST_W = 50, 500
 _MOST_BELIEVED_KW = 10_000
-_HOUR_S = 3600
 _ON = re.compile(r"on|true|yes|ein|an|running|active|(pre)?heat(ing)?|heizen|heizbetrieb")
 _OFF = re.compile(r"off|false|no|aus|idle|standby|stopped|inactive|fan|not running")
+_RAISED_FLAG = re.compile(r"^(on|true|yes|ein|active)$")
 _STAGE = re.compile(r"(?:heat|stage)[ _]?([1-3])")
 _DIVERTED = re.compile(r"defrost|dhw|hot[ _]?water|warmwasser|abtau|tank|legionella")
 _OTHER_PLANT = re.compile(r"aux|emergency|backup|cool|dry")
@@ -73,11 +73,9 @@ def read_diversion(channel: Channel, edges_s: Floats) -> Bools:
         channel.cells.refuse(np.isfinite(numbers) & ~np.isin(numbers, (0, 1)), 0, problem)
     else:
         codes, words = channel.cells.distinct(0)
-        is_flag = not any(map(_DIVERTED.search, words))
-        marks = re.compile("^(on|true|yes|ein|active)$") if is_flag else _DIVERTED
-        numbers = np.array([np.nan if w in MISSING else bool(marks.search(w)) for w in words])[
-            codes
-        ]
+        marks = _DIVERTED if names_diversions(channel) else _RAISED_FLAG
+        by_word = [np.nan if word in MISSING else bool(marks.search(word)) for word in words]
+        numbers = np.array(by_word)[codes]
     return channel.spans(numbers.astype(float)).mean(edges_s) > 0
 
 
@@ -125,7 +123,7 @@ def _energy_rate(channel: Channel) -> tuple[Spans, str]:
     """Energy an hour, from a meter's readings or from each row's own energy."""
     spans = channel.spans(channel.numbers)
     if not _is_counter(spans.values):
-        hours = np.maximum(spans.ends_s - spans.starts_s, 1) / _HOUR_S
+        hours = np.maximum(spans.ends_s - spans.starts_s, 1) / HOUR_S
         return spans.holding(spans.values / hours), " a row"
     # A statistic gives the meter's reading at the end of its hour.
     read_s = np.where(spans.read_at > 0, spans.ends_s, spans.starts_s)
@@ -139,9 +137,9 @@ def _energy_rate(channel: Channel) -> tuple[Spans, str]:
         # A meter that is written on change stood still for most of a long wait.
         is_live = np.isnan(spans.read_at[is_last][1:])
         usual_s = np.median(intervals_s[is_live]) if is_live.any() else STEP_S
-        busy_s = np.minimum(intervals_s, np.where(is_live, max(3 * usual_s, STEP_S), _HOUR_S))
-        used[~is_live & (intervals_s > _HOUR_S)] = np.nan
-    rates = used / busy_s * _HOUR_S
+        busy_s = np.minimum(intervals_s, np.where(is_live, max(3 * usual_s, STEP_S), HOUR_S))
+        used[~is_live & (intervals_s > HOUR_S)] = np.nan
+    rates = used / busy_s * HOUR_S
     # A fall is a reset. A meter that drops to zero for a moment then leaps back.
     leaps_back = np.append(False, used[:-1] < 0) & (rates > 3 * _peak(rates[rates < _peak(rates)]))
     rates[(used < 0) | leaps_back] = np.nan

@@ -25,19 +25,22 @@ from heatpilot.trainer.data.logs.heat import (
 from heatpilot.trainer.data.logs.house_log import HouseLog, log_steps
 from heatpilot.trainer.data.logs.times import known_zone
 from heatpilot.trainer.data.series.weather_file import read_weather
-from heatpilot.trainer.data.tables.table import SizeLimits, lines_of, listed, read_table
+from heatpilot.trainer.data.tables.csv_file import SizeLimits, lines_of, read_table
+from heatpilot.trainer.data.tables.table import listed
 
 __all__ = ["LogChoices", "read_log"]
 
 LOG_LIMITS = SizeLimits(characters=400_000_000, cells=30_000_000)
 
+_NO_CHOICES = LogChoices()
 _HEAT_CURE = "give --heat-unit: kw, w, kwh, wh, modulation, percent, seconds or relative"
 _ELECTRIC_CURE = "end its name with _w, _kw, _wh or _kwh"
 # A flag that is on for longer says that hot water is allowed, not that it is being made.
 _MOST_DIVERTED_SHARE = 0.4
 
 
-def read_log(path: Path, choices: LogChoices = LogChoices()) -> HouseLog:  # noqa: B008
+def read_log(path: Path | str, choices: LogChoices = _NO_CHOICES) -> HouseLog:
+    path = Path(path)
     lines = lines_of(path, LOG_LIMITS)
     top = list(islice(lines, 3))
     if any(line.lstrip().startswith("{") for line in top):
@@ -51,7 +54,7 @@ def read_log(path: Path, choices: LogChoices = LogChoices()) -> HouseLog:  # noq
             )
         log = _from_channels(path, channels, choices)
     if choices.weather:
-        log = _with_weather(log, choices.weather, choices.timezone)
+        log = _with_weather(log, Path(choices.weather), choices.timezone)
     return replace(log, understood=(*log.understood, *_coverage(path, log)))
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from heatpilot.shared.arrays import Bools, Floats
-from heatpilot.shared.steps import zone_named
+from heatpilot.shared.steps import DAY_S, HOUR_S, zone_named
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.local_time import winter_offset
 from heatpilot.trainer.data.logs.choices import LogChoices
@@ -20,7 +20,6 @@ _CLOCK_RULES = (
     *("America/New_York", "Australia/Sydney", "Pacific/Auckland"),
 )
 _ORDER_CURE = "give --date-order dmy or --date-order mdy"
-_HOUR_S = 3600
 
 
 class LogTimes(NamedTuple):
@@ -82,7 +81,7 @@ def _second_time_round(wall: pd.DatetimeIndex, zone: str, series: NDArray[np.int
     wall_s, is_second = _seconds(wall), np.zeros(len(wall), dtype=bool)
     forwards = 1 if np.sign(np.diff(wall_s)).sum() >= 0 else -1
     rows = pd.Series(np.flatnonzero(is_twice)[::forwards])
-    for _, group in rows.groupby([series[rows], wall_s[rows] // (24 * _HOUR_S)]):
+    for _, group in rows.groupby([series[rows], wall_s[rows] // DAY_S]):
         steps_s = np.diff(wall_s[group])
         # Hourly rows repeat a time, where finer ones go back.
         if steps_s.size and (steps_s.min() < 0 or not steps_s.any()):
@@ -105,8 +104,7 @@ def _changes_like(wall: pd.DatetimeIndex, zone: str, series: NDArray[np.intp]) -
     intervals_s = np.diff(wall_s)
     if not intervals_s.size:
         return False
-    is_an_hour_more = (intervals_s > _HOUR_S) & (
-        intervals_s <= _HOUR_S + 2 * np.median(intervals_s)
-    )
+    longest_s = HOUR_S + 2 * np.median(intervals_s)
+    is_an_hour_more = (intervals_s > HOUR_S) & (intervals_s <= longest_s)
     middles_s = (wall_s[:-1] + intervals_s / 2)[is_an_hour_more]
     return bool(_skipped(pd.to_datetime(middles_s.astype(int), unit="s"), zone).any())

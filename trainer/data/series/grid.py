@@ -4,13 +4,11 @@ import numpy as np
 import pandas as pd
 
 from heatpilot.shared.arrays import Bools, Floats
-from heatpilot.shared.steps import STEP_S
+from heatpilot.shared.steps import DAY_S, HOUR_S, STEP_S
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.tables.table import Table
 
 MAX_YEARS = 30
-
-_HOUR_S = 3600
 
 
 class Grid:
@@ -27,7 +25,7 @@ class Grid:
         ends_s = starts_s + self._lengths_s
         self._edges_s = np.append(starts_s, ends_s[-1])
         first, last = np.ceil(starts_s[0] / STEP_S), ends_s[-1] // STEP_S
-        if not 0 < (last - first) * STEP_S <= MAX_YEARS * 366 * 24 * _HOUR_S:
+        if not 0 < (last - first) * STEP_S <= MAX_YEARS * 366 * DAY_S:
             raise UserError(f"{table.path}: must span between a step and {MAX_YEARS} years")
         self._steps_s = np.arange(first, last + 1) * STEP_S
         self.index = pd.to_datetime(self._steps_s[:-1].astype(int), unit="s", utc=True)
@@ -58,13 +56,13 @@ class Grid:
             before, after = map(self._table.at, self._order[gaps[0] :][:2])
             raise UserError(
                 f"{self._table.path}, {after}: a gap, as this row comes "
-                f"{np.diff(self._edges_s)[gaps[0]] / _HOUR_S:g} h after {before}; "
+                f"{np.diff(self._edges_s)[gaps[0]] / HOUR_S:g} h after {before}; "
                 "add the missing rows, or cut the file there"
             )
 
     def extent(self) -> str:
         minutes = np.median(self._lengths_s) / 60
-        days = len(self.index) * STEP_S / (24 * _HOUR_S)
+        days = len(self.index) * STEP_S / DAY_S
         return f"every {minutes:.3g} min for {days:.4g} day{'s' * (days != 1)}"
 
     def flaws(self) -> tuple[str, ...]:
@@ -80,7 +78,7 @@ class Grid:
         return tuple(flaws)
 
     def _gaps(self, is_before_gap: Bools) -> str:
-        count, hours = is_before_gap.sum(), self._missing_s[is_before_gap].sum() / _HOUR_S
+        count, hours = is_before_gap.sum(), self._missing_s[is_before_gap].sum() / HOUR_S
         first = self._table.at(self._order[is_before_gap][0])
         if count == 1:
             return f"a gap of {hours:g} h after {first}"
@@ -103,11 +101,11 @@ def _lengths_s(table: Table, intervals_s: Floats) -> Floats:
         raise UserError(f"{table.path}: too short, with fewer than two rows; give several weeks")
     # The usual interval is a local one, as markets have moved from hours to quarter-hours.
     usual_s = pd.Series(intervals_s).rolling(25, center=True, min_periods=1).median().to_numpy()
-    if np.median(usual_s) > 1.1 * _HOUR_S:
+    if np.median(usual_s) > 1.1 * HOUR_S:
         raise UserError(
-            f"{table.path}: its rows are {np.median(usual_s) / _HOUR_S:g} h apart; "
+            f"{table.path}: its rows are {np.median(usual_s) / HOUR_S:g} h apart; "
             "give one for each hour, or finer"
         )
-    is_gap = intervals_s > np.clip(1.5 * usual_s, STEP_S, 1.5 * _HOUR_S)
-    lengths_s = np.where(is_gap, np.minimum(usual_s, _HOUR_S), intervals_s)
+    is_gap = intervals_s > np.clip(1.5 * usual_s, STEP_S, 1.5 * HOUR_S)
+    lengths_s = np.where(is_gap, np.minimum(usual_s, HOUR_S), intervals_s)
     return np.append(lengths_s, lengths_s[-1])

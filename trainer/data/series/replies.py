@@ -10,14 +10,14 @@ from typing import Any
 
 from heatpilot.shared.feeds import BadPayload, records_in
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.data.tables.table import (
+from heatpilot.trainer.data.tables.csv_file import (
     MAX_COLUMNS,
     SERIES_LIMITS,
-    Table,
     lines_of,
     read_table,
     table_of,
 )
+from heatpilot.trainer.data.tables.table import Table
 
 MAX_JSON_BYTES = 20_000_000
 

@@ -15,14 +15,8 @@ from heatpilot.trainer.data.local_time import HOUR, zone_at
 from heatpilot.trainer.data.series.grid import Grid
 from heatpilot.trainer.data.series.replies import read_series_table
 from heatpilot.trainer.data.series.weather_exports import recognise
-from heatpilot.trainer.data.tables.table import (
-    SERIES_LIMITS,
-    Table,
-    lines_of,
-    rows_of,
-    table_of,
-    words_of,
-)
+from heatpilot.trainer.data.tables.csv_file import SERIES_LIMITS, lines_of, rows_of, table_of
+from heatpilot.trainer.data.tables.table import Table, words_of
 from heatpilot.trainer.data.tables.timestamps import KnownClock, read_stamps
 from heatpilot.trainer.data.tables.units import (
     MOST_SOLAR_W_M2,

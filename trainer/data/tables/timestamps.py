@@ -14,15 +14,9 @@ from numpy.typing import NDArray
 from heatpilot.shared.arrays import Bools
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.local_time import HOUR, winter_offset
+from heatpilot.trainer.data.tables.csv_file import TIME_WORDS, is_like_a_date, is_like_a_time
 from heatpilot.trainer.data.tables.notation import DateOrder
-from heatpilot.trainer.data.tables.table import (
-    TIME_WORDS,
-    Table,
-    Texts,
-    is_like_a_date,
-    is_like_a_time,
-    words_of,
-)
+from heatpilot.trainer.data.tables.table import Table, Texts, words_of
 
 # What follows the date. Of a span, "10:00 - 11:00", only the start counts.
 _AFTER_DATE = re.compile(

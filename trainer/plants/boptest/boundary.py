@@ -14,7 +14,8 @@ from heatpilot.trainer.data.generators.noise import smooth_noise
 from heatpilot.trainer.data.generators.prices import generate_spot_prices
 from heatpilot.trainer.data.generators.sun import sun_height, yearly_wave
 from heatpilot.trainer.data.generators.weather import Climate, generate_weather
-from heatpilot.trainer.data.tables.table import SERIES_LIMITS, Table, lines_of, read_table
+from heatpilot.trainer.data.tables.csv_file import SERIES_LIMITS, lines_of, read_table
+from heatpilot.trainer.data.tables.table import Table
 from heatpilot.trainer.plants.boptest.facts import PRICE_POINTS, YEAR_DAYS, TariffName
 
 YEAR_STEPS = YEAR_DAYS * STEPS_PER_DAY
@@ -60,8 +61,8 @@ def step_means(samples: Floats) -> Floats:
     return (samples + np.roll(samples, -1, axis=0)) / 2
 
 
-def load_boundary(path: Path | None, tariff: TariffName) -> Boundary:
-    return read_boundary(path, tariff) if path else generated_boundary(tariff)
+def load_boundary(path: Path | str | None, tariff: TariffName) -> Boundary:
+    return read_boundary(Path(path), tariff) if path else generated_boundary(tariff)
 
 
 def read_boundary(path: Path, tariff: TariffName) -> Boundary:

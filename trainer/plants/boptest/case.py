@@ -10,7 +10,6 @@ from heatpilot.shared.validation import UserError
 from heatpilot.trainer.plants.black_box import BlackBox
 from heatpilot.trainer.plants.boptest.boundary import load_boundary
 from heatpilot.trainer.plants.boptest.facts import (
-    SCHEDULE,
     Forecast,
     PeriodName,
     TariffName,
@@ -20,8 +19,6 @@ from heatpilot.trainer.plants.boptest.points import PRESET, Points
 from heatpilot.trainer.plants.boptest.remote import Remote
 from heatpilot.trainer.plants.boptest.rest import Connection, Patience
 from heatpilot.trainer.plants.boptest.twin import Twin
-
-__all__ = ["SCHEDULE", "TWIN", "Case", "open_case"]
 
 TWIN = "twin"
 
@@ -52,7 +49,7 @@ class Case(BlackBox, Protocol):
 @contextmanager
 def open_case(
     target: str,
-    boundary: Path | None = None,
+    boundary: Path | str | None = None,
     tariff: TariffName = "highly_dynamic",
     *,
     points: Points = PRESET,

@@ -18,7 +18,6 @@ TariffName = Literal["constant", "dynamic", "highly_dynamic"]
 NameT = TypeVar("NameT", PeriodName, TariffName)
 
 AREA_M2 = 192.0
-DAY_S = 86_400
 YEAR_DAYS = 365
 PERIOD_DAYS = 14
 WARM_UP_DAYS = 7
@@ -74,9 +73,8 @@ def tariff_named(text: str | None) -> TariffName:
 
 def _named(text: str, names: Iterable[NameT], kind: str) -> NameT:
     """BOPTEST's own name for a period will do too."""
-    plain = (
-        re.sub("[ -]", "_", str(text).strip().lower()).removesuffix("_day").removesuffix("_heat")
-    )
+    plain = re.sub("[ -]", "_", str(text).strip().lower())
+    plain = plain.removesuffix("_day").removesuffix("_heat")
     for name in names:
         if name == plain:
             return name

@@ -11,11 +11,10 @@ import numpy as np
 from heatpilot.shared.actor_file import Observation
 from heatpilot.shared.actuators import ALL_ACTUATORS
 from heatpilot.shared.arrays import Floats
-from heatpilot.shared.steps import HORIZON_SLOTS, STEP_H, STEP_S, STEPS_PER_DAY
+from heatpilot.shared.steps import DAY_S, HORIZON_SLOTS, STEP_H, STEP_S, STEPS_PER_DAY
 from heatpilot.shared.units import ZERO_C_K
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.plants.boptest.facts import (
-    DAY_S,
     LOWEST_SPEED,
     PERIOD_DAYS,
     SWITCH_ON,

@@ -16,7 +16,9 @@ from heatpilot.shared.validation import Frozen, UserError
 MAX_REPLY_BYTES = 20_000_000
 
 _ADDRESS = re.compile(
-    r"(https?://|(?=[^/]+:[0-9]))([\w.-]+|\[[0-9a-f:]+\])(:[0-9]{1,5})?(/[\w./~-]*)?", re.IGNORECASE
+    r"(?P<scheme>https?://|(?=[^/]+:[0-9]))([\w.-]+|\[[0-9a-f:]+\])(:(?P<port>[0-9]{1,5}))?"
+    r"(/[\w./~-]*)?",
+    re.IGNORECASE,
 )
 _START_COMMAND = "docker compose up web worker provision"
 _OLDEST_VERSION = 0, 4
@@ -56,12 +58,10 @@ class Connection:
 
     def __init__(self, address: str, patience: Patience) -> None:
         # The address is not echoed, as it may hold a password.
-        if (
-            not (match := _ADDRESS.fullmatch(address.strip()))
-            or int((match[3] or ":0")[1:]) > 65535
-        ):
+        match = _ADDRESS.fullmatch(address.strip())
+        if not match or int(match["port"] or 0) > 65535:
             raise UserError("--boptest takes twin, or a URL such as http://127.0.0.1:8000")
-        self.url = (("" if match[1] else "http://") + match[0]).rstrip("/")
+        self.url = (("" if match["scheme"] else "http://") + match[0]).rstrip("/")
         self.patience = patience
         self.version: tuple[int, ...] = ()
         self._suffix = ""
@@ -146,9 +146,8 @@ class Connection:
 
     def _ask_version(self) -> None:
         reply = self._send("GET", "/version")
-        if not (
-            found := re.search(r"'version': '(\d{1,4})\.(\d{1,4})\.(\d{1,4})", str(reply.body))
-        ):
+        found = re.search(r"'version': '(\d{1,4})\.(\d{1,4})\.(\d{1,4})", str(reply.body))
+        if not found:
             raise UserError(
                 f"{self.url}: not a BOPTEST server, as /version gave status {reply.status} and no "
                 "version; check the URL and its port"
