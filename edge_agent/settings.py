@@ -139,7 +139,10 @@ class Output(Frozen):
         if given.get("kind") == "power_cap":
             given.setdefault("neutral", given["highest"])
         if given.get("kind") == "flow_temperature":
-            given.setdefault("highest", given.get("flow_at_full_c", 50))
+            # No default suits both: what radiators need would damage a floor.
+            if not given.keys() & {"highest", "flow_at_full_c"}:
+                raise ValueError("give flow_at_full_c: about 35 for a floor, or 50 for radiators")
+            given.setdefault("highest", given.get("flow_at_full_c"))
         return given
 
     @model_validator(mode="after")

@@ -178,7 +178,9 @@ def test_15_a_morning_with_hourly_prices_for_today_only(desk_with):
 
 def test_16_dithering_is_written_once_and_swings_keep_to_the_budget(desk_with):
     for swing, most in ((0.002, 1), (0.5, 24)):
-        desk = desk_with(echo("applied"), output={"kind": "flow_temperature", "neutral": 35})
+        desk = desk_with(
+            echo("applied"), output={"kind": "flow_temperature", "neutral": 35, "highest": 50}
+        )
         for step in range(300):
             desk.hear(topics.APPLIED, 0.5 + swing * (-1) ** step)
             desk.step()
@@ -197,7 +199,7 @@ def test_16_the_budget_survives_a_restart(site):
 
 
 def test_17_a_setpoint_that_expires_is_refreshed_and_a_mismatch_is_reported(site):
-    site.start(output={"preset": "ems-esp-flow", "refresh_s": 0.1})
+    site.start(output={"preset": "ems-esp-flow", "flow_at_full_c": 50, "refresh_s": 0.1})
     written = site.listen("ems-esp/boiler/selflowtemp")
     site.step(20)
     site.wait(lambda: len(written) >= 4)

@@ -18,11 +18,11 @@ def drive(desk, wishes):
 @pytest.mark.parametrize(
     ("output", "modulation", "sent"),
     [
-        ({"preset": "otgw", "device": "gw"}, 0.5, "35.5"),
-        ({"preset": "otgw", "device": "gw"}, 0.0, "20"),
+        ({"preset": "otgw", "device": "gw", "flow_at_full_c": 50}, 0.5, "35.5"),
+        ({"preset": "otgw", "device": "gw", "flow_at_full_c": 50}, 0.0, "20"),
         ({"preset": "ems-esp-flow", "flow_at_full_c": 35}, 1.0, "35"),
         ({"preset": "ems-esp-flow", "flow_at_full_c": 60}, 1.0, "60"),
-        ({"preset": "heishamon-flow", "neutral": 35}, 0.25, "28"),
+        ({"preset": "heishamon-flow", "neutral": 35, "highest": 50}, 0.25, "28"),
         ({"preset": "heishamon-shift"}, 1.0, "5"),
         ({"preset": "heishamon-shift"}, 20.5 / 35, "0"),
         ({"preset": "heishamon-demand"}, 1.0, "234"),

@@ -40,7 +40,7 @@ def sensor_outcome(case, given, message, now, zone):
     own = {key: given[key] for key in ("unit", "split", "time_field") if key in given}
     chosen = {"sensors": {role: own | {"field": case["field"] or []}}}
     if role == "hot_water":
-        chosen = {"output": {"preset": "ems-esp-flow"}}
+        chosen = {"output": {"preset": "ems-esp-flow", "flow_at_full_c": 50}}
     gauge = Gauge(getattr(Settings(**chosen).sensors, role), quantity)
     if case["topic"].endswith(("availability", "LWT")):
         gauge.receive_availability(message, now, zone)

@@ -27,7 +27,7 @@ def output_settings(scenario: Scenario, house: House) -> dict[str, Any]:
     if scenario.output == "modulation":
         return {}
     settings = {"kind": scenario.output, "writes_per_day": scenario.writes_per_day}
-    settings |= {"neutral": 0} if scenario.output == "flow_temperature" else {}
+    settings |= {"neutral": 0, "highest": 50} if scenario.output == "flow_temperature" else {}
     settings |= {"refresh_s": 30} if scenario.refresh else {}
     return settings | {"curve_room_c": min(max(curve_level_c(house), 15), 26)}
 
