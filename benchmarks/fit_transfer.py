@@ -6,6 +6,7 @@ A finished run under runs/benchmarks is used again. Delete the folder to measure
 
 import json
 from argparse import ArgumentParser
+from functools import cache
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -78,11 +79,15 @@ def measure(home: str, seeds: list[int], part: str) -> list[dict[str, Outcome]]:
         gap_percent = excess_percent(scores.cost, score(mpc).cost)
         return Outcome(gap_percent, scores.out_of_band_percent, scores.max_deviation_k)
 
+    @cache
+    def rival_with(model: House, margin_k: float) -> Outcome:
+        return outcome(run_rival(model, house, conditions, margin_k))
+
     def rival_at(out_percent: float, model: House) -> Outcome:
         """Its margin is widened until it is as seldom out of band, and interpolated in between."""
         before = None
         for margin_k in MARGINS_K:
-            rival = outcome(run_rival(model, house, conditions, margin_k))
+            rival = rival_with(model, margin_k)
             if rival.out_percent <= out_percent:
                 before = before or rival._replace(out_percent=np.inf)
                 # The share falls about exponentially with the margin, which favours the rival.
@@ -97,15 +102,14 @@ def measure(home: str, seeds: list[int], part: str) -> list[dict[str, Outcome]]:
     measured = []
     for seed in seeds:
         folder = fitted_and_transferred(home, seed)
-        actor = ActorFile.load(folder / ACTOR_NAME)
+        actor, model = ActorFile.load(folder / ACTOR_NAME), read_house(folder / "house.toml")
         gateway = outcome(run_actor(actor, house, conditions, on_gateway=True))
         measured.append(
             {
                 "actor": outcome(run_actor(actor, house, conditions)),
                 "actor, imperfect inputs": gateway,
-                "Kalman MPC, as often out": rival_at(
-                    gateway.out_percent, read_house(folder / "house.toml")
-                ),
+                "Kalman MPC, as often out": rival_at(gateway.out_percent, model),
+                "Kalman MPC, 0.1 K margin": rival_with(model, 0.1),
                 "thermostat": outcome(thermostat),
             }
         )
