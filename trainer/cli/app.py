@@ -1,6 +1,8 @@
 """The subcommands of `heatpilot`."""
 
-from typer import Typer
+from typing import Annotated
+
+from typer import Exit, Option, Typer
 
 from heatpilot.trainer.cli.continual import continual
 from heatpilot.trainer.cli.data import data
@@ -17,15 +19,36 @@ from heatpilot.trainer.cli.train import train
 from heatpilot.trainer.cli.transfer import transfer
 
 app = Typer(
-    help="Train a controller that makes a heat pump cheaper to run. Start with: heatpilot demo",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
 )
 for panel, commands in {
     "One home": (demo, init, data, fit, transfer, train, export, evaluate, hil),
-    "Many homes": (fleet, rollout, health),
+    "Many homes": (fleet, health),
     "Research": (continual,),
 }.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
+app.add_typer(rollout, rich_help_panel="Many homes")
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"heatpilot {version('heatpilot')}")
+        raise Exit
+
+
+@app.callback()
+def heatpilot(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Train a controller that makes a heat pump cheaper to run.
+
+    Example: heatpilot demo
+    """

@@ -6,13 +6,13 @@ from typing import Annotated, Literal
 from typer import Option
 
 from heatpilot.trainer.cli.log_options import with_log_options
-from heatpilot.trainer.cli.options import Boptest, Boundary, Config, Device, Out, Overwrite, Seed
+from heatpilot.trainer.cli.options import Boptest, Boundary, Config, Device, Overwrite, Seed
 from heatpilot.trainer.data.logs.choices import LogChoices
 
 
 @with_log_options
 def continual(
-    out: Out,
+    out: Annotated[Path, Option(metavar="DIR", help="For each task's actor, and the report.")],
     task: Annotated[
         list[str] | None,
         Option(
@@ -39,6 +39,8 @@ def continual(
     choices: LogChoices,
 ) -> None:
     """Learn one plant after another from a few days of real steps, with one world model.
+
+    The three default tasks take several minutes.
 
     Example: heatpilot continual --out run
     """

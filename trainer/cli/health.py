@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from heatpilot.trainer.cli.rollout import AsJson, BrokerAddress, BrokerConfig, Sites
+from heatpilot.trainer.cli.broker_options import AsJson, BrokerAddress, BrokerConfig, Sites
 
 _MOST_ROWS = 20
 
@@ -14,7 +14,9 @@ _MOST_ROWS = 20
 def health(
     fleet_dir: Annotated[
         Path | None,
-        Argument(metavar="FLEET_DIR", help="The sites to expect. Else all on the broker."),
+        Argument(
+            metavar="FLEET", help="A fleet's folder, whose sites to expect. Else all on the broker."
+        ),
     ] = None,
     site: Sites = None,
     broker: BrokerAddress = None,

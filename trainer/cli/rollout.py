@@ -1,105 +1,135 @@
-"""`heatpilot rollout`."""
+"""`heatpilot rollout` and its subcommands."""
 
 import json
 from collections import Counter
-from enum import StrEnum
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Exit, Option, Typer
 
 from heatpilot.shared.validation import UserError
+from heatpilot.trainer.cli.broker_options import AsJson, BrokerAddress, BrokerConfig, Sites
 
-Sites = Annotated[
-    list[str] | None,
-    Option("--site", metavar="NAME", help="Repeat it, or put commas between names."),
-]
-BrokerAddress = Annotated[
-    str | None, Option("--broker", metavar="HOST:PORT", show_default="localhost:1883")
-]
-BrokerConfig = Annotated[
-    Path | None,
-    Option(
-        metavar="FILE",
-        help="TOML with an agent's broker table, for a login and TLS. "
-        "HEATPILOT_BROKER__ variables outrank it.",
-    ),
-]
-AsJson = Annotated[bool, Option("--json", help="Print JSON, with every site.")]
+if TYPE_CHECKING:
+    from heatpilot.trainer.operations.rollout import Result, Rollout
+
+KeyFile = Annotated[Path, Option("--key", metavar="FILE", help="The signing key.")]
+Wait = Annotated[float, Option(min=0, metavar="SECONDS", help="For the sites' answers.")]
+_KEY_FILE, _WAIT_S = Path("operator.key"), 30
+
+rollout = Typer(
+    name="rollout",
+    help="Send signed actors to gateways, or take them back.\n\n"
+    "Example: heatpilot rollout publish fleet --config operator.toml",
+    no_args_is_help=True,
+)
 
 
-class Action(StrEnum):
-    KEY = "key"
-    PUBLISH = "publish"
-    BACK = "back"
+@rollout.command()
+def key(key_file: KeyFile = _KEY_FILE, as_json: AsJson = False) -> None:
+    """Make the signing key if there is none, and print what an agent needs to opt in.
 
-
-def rollout(
-    action: Annotated[Action, Argument(case_sensitive=False, show_default=False)],
-    source: Annotated[
-        Path | None,
-        Argument(metavar="[ACTOR|FLEET_DIR]", help="A fleet's folder names its own sites."),
-    ] = None,
-    site: Sites = None,
-    key: Annotated[Path, Option(metavar="FILE", help="The signing key.")] = Path("operator.key"),
-    broker: BrokerAddress = None,
-    config: BrokerConfig = None,
-    wait: Annotated[float, Option(min=0, metavar="SECONDS", help="For the answers.")] = 30,
-    all_the_way: Annotated[
-        bool, Option("--all-the-way", help="With back: return to the gateway's own actor.")
-    ] = False,
-    as_json: AsJson = False,
-) -> None:
-    """Send signed actors to gateways, or take them back. Exits 0 if all confirm, else 1.
-
-    key: make the signing key if there is none, and print what an agent needs to opt in.
-    publish: send an actor to sites, or each actor of a fleet to its site.
-    back: undo each site's last roll-out.
-
-    Example: heatpilot rollout publish run/actor.onnx --site home --broker localhost:1883
+    Example: heatpilot rollout key
     """
     from heatpilot.trainer.cli.console import show
     from heatpilot.trainer.operations import keys
 
-    if all_the_way and action != Action.BACK:
-        raise UserError("--all-the-way goes with back")
-    if action == Action.KEY:
-        path = source or key
-        is_new = not path.exists()
-        public = keys.public_text(keys.make_key(path) if is_new else keys.read_key(path))
-        lines = (
-            f"# {'Made' if is_new else 'Read'} {path}; keep it secret, and keep a copy.\n"
-            f'# To opt in, put this at the top of an agent\'s settings:\noperator_key = "{public}"'
-        )
-        show(json.dumps({"operator_key": public}) if as_json else lines)
-        return
+    is_new = not key_file.exists()
+    public = keys.public_text(keys.make_key(key_file) if is_new else keys.read_key(key_file))
+    lines = (
+        f"# {'Made' if is_new else 'Read'} {key_file}; keep it secret, and keep a copy.\n"
+        f'# To opt in, put this at the top of an agent\'s settings:\noperator_key = "{public}"'
+    )
+    show(json.dumps({"operator_key": public}) if as_json else lines)
 
+
+@rollout.command()
+def publish(
+    source: Annotated[
+        Path,
+        Argument(
+            metavar="ACTOR_OR_FLEET", help="An actor or run, with --site; or a fleet's folder."
+        ),
+    ],
+    site: Sites = None,
+    key_file: KeyFile = _KEY_FILE,
+    broker: BrokerAddress = None,
+    config: BrokerConfig = None,
+    wait: Wait = _WAIT_S,
+    as_json: AsJson = False,
+) -> None:
+    """Send an actor to sites, or each released actor of a fleet to its site.
+
+    Exits 0 if all confirm, else 1.
+
+    Example: heatpilot rollout publish run/actor.onnx --site home
+    """
     from heatpilot.trainer.operations import targets
-    from heatpilot.trainer.operations.connection import Connection, choose_broker
-    from heatpilot.trainer.operations.rollout import Result, Rollout, read_actor
+    from heatpilot.trainer.operations.rollout import read_actor
 
-    named = targets.named_sites(site or ())
-    if action == Action.PUBLISH and not source:
-        raise UserError("name the actor, or the fleet's folder, to publish")
-    if not source and not named:
-        raise UserError("name the sites with --site, or a fleet's folder")
-    actors = targets.actors_for(source, named) if source else {}
-    if action == Action.PUBLISH and len(set(actors.values())) == 1:
+    actors = targets.actors_for(source, targets.named_sites(site or ()))
+    if len(set(actors.values())) == 1:
         read_actor(next(iter(actors.values())))
-    width = max(map(len, actors or named))
+    _order(lambda job: job.publish(actors, wait), actors, key_file, broker, config, as_json)
 
-    def report(result: Result) -> None:
+
+@rollout.command()
+def back(
+    fleet: Annotated[
+        Path | None, Argument(metavar="FLEET", help="A fleet's folder, which names its sites.")
+    ] = None,
+    site: Sites = None,
+    all_the_way: Annotated[
+        bool, Option("--all-the-way", help="Return to the gateway's own actor.")
+    ] = False,
+    key_file: KeyFile = _KEY_FILE,
+    broker: BrokerAddress = None,
+    config: BrokerConfig = None,
+    wait: Wait = _WAIT_S,
+    as_json: AsJson = False,
+) -> None:
+    """Undo each site's last roll-out.
+
+    Exits 0 if all confirm, else 1.
+
+    Example: heatpilot rollout back fleet --config operator.toml
+    """
+    from heatpilot.trainer.operations import targets
+
+    if not (sites := targets.sites_in(fleet, targets.named_sites(site or ()))):
+        raise UserError("name the sites with --site, or a fleet's folder")
+
+    def roll_back(job: "Rollout") -> Sequence["Result"]:
+        return job.roll_back(sites, wait, all_the_way=all_the_way)
+
+    _order(roll_back, sites, key_file, broker, config, as_json)
+
+
+def _order(
+    send: Callable[["Rollout"], Sequence["Result"]],
+    sites: Collection[str],
+    key_file: Path,
+    broker: str | None,
+    config: Path | None,
+    as_json: bool,
+) -> None:
+    """Prints each site's outcome as it comes."""
+    from heatpilot.trainer.cli.console import show
+    from heatpilot.trainer.operations.connection import Connection, choose_broker
+    from heatpilot.trainer.operations.keys import read_key
+    from heatpilot.trainer.operations.rollout import Rollout
+
+    width = max(map(len, sites))
+
+    def report(result: "Result") -> None:
         if not as_json:
             line = f"{result.site:{width}}  {result.outcome:11}  {result.actor or '-':12}  "
             show((line + result.reason).rstrip())
 
-    signing_key = keys.read_key(key)
+    signing_key = read_key(key_file)
     with Connection(choose_broker(config, broker)) as connection:
-        job = Rollout(connection, signing_key, report)
-        if action == Action.PUBLISH:
-            results = job.publish(actors, wait)
-        else:
-            results = job.roll_back(list(actors or named), wait, all_the_way=all_the_way)
+        results = send(Rollout(connection, signing_key, report))
     counts = Counter(result.outcome for result in results)
     if as_json:
         show(json.dumps({"format": 1, "counts": counts, "sites": [r._asdict() for r in results]}))

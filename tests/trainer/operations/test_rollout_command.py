@@ -72,7 +72,9 @@ def test_each_home_of_a_fleet_fares_on_its_own_and_an_order_waits(site, operator
     assert site.step()["modulation"] == 0.25
 
 
-def test_an_agent_that_has_not_opted_in_or_has_another_key_keeps_its_actor(site, operator, opt_in):
+def test_an_agent_that_has_not_opted_in_or_has_another_key_keeps_its_actor(
+    site, operator, heatpilot, opt_in
+):
     new_actor("new.onnx", steady(0.25))
     site.start()
     code, out, _ = operator("rollout publish new.onnx --site home --wait 0.5")
@@ -82,7 +84,7 @@ def test_an_agent_that_has_not_opted_in_or_has_another_key_keeps_its_actor(site,
     site.stop()
     site.start(**opt_in)
     operator("rollout back --site home")
-    operator("rollout key --key other.key")
+    heatpilot("rollout key --key other.key")
     code, out, _ = operator("rollout publish new.onnx --site home --key other.key --json")
     status = site.step()
     assert (code, outcomes(out), status["modulation"]) == (
@@ -139,7 +141,9 @@ def test_a_mistake_exits_2_with_its_cause(heatpilot, opt_in, command, cause):
     new_actor("a.onnx", steady(0.25))
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        code, _, err = heatpilot(f"rollout --broker 127.0.0.1:{closed.getsockname()[1]} {command}")
+        action, _, rest = command.partition(" ")
+        broker = f"--broker 127.0.0.1:{closed.getsockname()[1]}"
+        code, _, err = heatpilot(f"rollout {action} {broker} {rest}")
     assert code == 2
     assert cause in err
     assert "hunter2" not in err
