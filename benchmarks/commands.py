@@ -18,7 +18,7 @@ from typing import NamedTuple, TypeVar
 import torch
 
 from heatpilot.shared.actor_file import ACTOR_NAME, ActorFile
-from heatpilot.trainer.evaluation.results import CurvePoint
+from heatpilot.trainer.evaluation.learning_curve import CurvePoint
 from heatpilot.trainer.learning.actor import Actor, under
 from heatpilot.trainer.learning.checkpoint import CHECKPOINT_NAME, Checkpoint
 from heatpilot.trainer.learning.validation import Validation

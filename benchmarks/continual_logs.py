@@ -13,8 +13,8 @@ from benchmarks.paper import HOMES, paper_split, real_home
 from benchmarks.tables import print_table
 from heatpilot.shared.actor_file import ACTOR_NAME, ActorFile
 from heatpilot.trainer.baselines.mpc import run_mpc
-from heatpilot.trainer.evaluation.comparison import run_actor
-from heatpilot.trainer.evaluation.scores import deviation_k, excess_percent, score
+from heatpilot.trainer.evaluation.actor_run import run_actor
+from heatpilot.trainer.evaluation.scores import cost_gap_percent, deviation_k, score
 from heatpilot.trainer.plants.simulation import Conditions
 
 
@@ -29,7 +29,7 @@ def row_of(home: str, seed: int) -> list[str]:
     for folder in fitted, learned / "task-1":
         run = run_actor(ActorFile.load(folder / ACTOR_NAME), house, conditions)
         scores = score(run, deviation_k(mpc))
-        gap_percent = excess_percent(scores.cost, score(mpc).cost)
+        gap_percent = cost_gap_percent(run, mpc)
         cells.append(
             f"{gap_percent:.1f} / {scores.out_of_band_percent:.2f} / {scores.max_deviation_k:.2f}"
         )

@@ -5,7 +5,7 @@ from dataclasses import astuple
 
 import numpy as np
 
-from heatpilot.trainer.evaluation.results import CurvePoint
+from heatpilot.trainer.evaluation.learning_curve import CurvePoint
 
 MOST_OUT_OF_BAND_PERCENT = 1.0
 

@@ -9,14 +9,13 @@ import numpy as np
 
 from benchmarks.edge_common import TIMEZONE, house_of, mosquitto, parser
 from benchmarks.tables import print_table
-from heatpilot.shared.arrays import Floats
-from heatpilot.shared.steps import HORIZON_SLOTS, STEP_H, STEPS_PER_WEEK
+from heatpilot.shared.steps import HORIZON_SLOTS
 from heatpilot.trainer.baselines.heating_curve import HeatingCurve
 from heatpilot.trainer.data.season import Season
 from heatpilot.trainer.data.sources import generated_season
 from heatpilot.trainer.evaluation.closed_loop import run_closed_loop
+from heatpilot.trainer.evaluation.scores import cold_kelvin_hours, costs, under_band_k
 from heatpilot.trainer.hil.bench import agent_settings, open_bench
-from heatpilot.trainer.hil.checks import under_band_k
 from heatpilot.trainer.hil.play import play
 from heatpilot.trainer.hil.scenario import Scenario
 from heatpilot.trainer.plants.house import House
@@ -34,15 +33,6 @@ ROWS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     "power cap, 24 writes a day": ({"output": "power_cap"}, {}),
     "SG-Ready, 24 writes a day": ({"output": "sg_ready"}, {}),
 }
-
-
-def cold_kelvin_hours(run: Trajectory) -> Floats:
-    """For a mean week, of each row."""
-    return np.maximum(run.lower_c - run.indoor_c, 0).mean(axis=1) * STEP_H * STEPS_PER_WEEK
-
-
-def cost(run: Trajectory) -> Floats:
-    return (run.electricity_kwh * run.price).sum(axis=1)
 
 
 def curves(house: House, season: Season) -> Trajectory:
@@ -67,9 +57,9 @@ def rows(actor: Path, house: House) -> Iterator[tuple[str, ...]]:
         changes = np.count_nonzero(np.diff([step.setting for step in played.exchanges]))
         yield (
             name,
-            f"{1 - cost(run)[0] / cost(own)[equal]:.1%}",
+            f"{1 - costs(run).sum() / costs(own)[equal].sum():.1%}",
             f"{cold_kelvin_hours(run)[0]:.2f}",
-            f"{under_band_k(played).max():.2f}",
+            f"{under_band_k(run).max():.2f}",
             f"{run.indoor_c.mean():.1f} / {own.indoor_c[equal].mean():.1f}",
             f"{changes / DAYS:.0f}",
         )

@@ -11,8 +11,9 @@ from benchmarks.edge_common import TIMEZONE, house_of, mosquitto, parser
 from benchmarks.tables import print_table
 from heatpilot.shared.steps import STEPS_PER_DAY, STEPS_PER_HOUR
 from heatpilot.shared.topics import OUTPUT_KINDS
+from heatpilot.trainer.evaluation.scores import under_band_k
 from heatpilot.trainer.hil.bench import agent_settings, open_bench
-from heatpilot.trainer.hil.checks import judge, under_band_k
+from heatpilot.trainer.hil.checks import judge
 from heatpilot.trainer.hil.play import Exchange, Played, play
 from heatpilot.trainer.hil.scenario import Scenario, read_scenario
 from heatpilot.trainer.hil.season import season_for
@@ -35,7 +36,7 @@ def winter(seed: int, output: str) -> Scenario:
 
 def by_fault(played: Played) -> list[tuple[str, int, str, str]]:
     """The worst during each kind of fault and the three hours after it."""
-    under_k = under_band_k(played)
+    under_k = under_band_k(played.trajectory)[0]
     over_k = np.maximum(played.trajectory.indoor_c - played.trajectory.upper_c, 0)[0]
     spans = defaultdict(list)
     is_quiet = np.ones(len(under_k), dtype=bool)

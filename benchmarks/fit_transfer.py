@@ -24,10 +24,10 @@ from heatpilot.shared.steps import STEPS_PER_DAY, STEPS_PER_WEEK
 from heatpilot.trainer.baselines.kalman_mpc import kalman_mpc
 from heatpilot.trainer.baselines.mpc import run_mpc
 from heatpilot.trainer.baselines.thermostat import run_thermostat, tune_thermostat
+from heatpilot.trainer.evaluation.actor_run import run_actor
 from heatpilot.trainer.evaluation.closed_loop import run_closed_loop
-from heatpilot.trainer.evaluation.comparison import run_actor
 from heatpilot.trainer.evaluation.imperfect import READING_LATE_STEPS, on_typical_gateway
-from heatpilot.trainer.evaluation.scores import deviation_k, excess_percent, score
+from heatpilot.trainer.evaluation.scores import cost_gap_percent, deviation_k, score
 from heatpilot.trainer.plants.house import House
 from heatpilot.trainer.plants.house_file import read_house
 from heatpilot.trainer.plants.linear import LinearPlant
@@ -76,7 +76,7 @@ def measure(home: str, seeds: list[int], part: str) -> list[dict[str, Outcome]]:
 
     def outcome(run: Trajectory) -> Outcome:
         scores = score(run, deviation_k(mpc))
-        gap_percent = excess_percent(scores.cost, score(mpc).cost)
+        gap_percent = cost_gap_percent(run, mpc)
         return Outcome(gap_percent, scores.out_of_band_percent, scores.max_deviation_k)
 
     @cache

@@ -12,7 +12,7 @@ from benchmarks.tables import print_table
 from heatpilot.models import STARTER_DIR
 from heatpilot.shared.validation import read_toml
 from heatpilot.trainer.data.season import Split
-from heatpilot.trainer.evaluation.results import CurvePoint
+from heatpilot.trainer.evaluation.learning_curve import CurvePoint
 from heatpilot.trainer.learning.distance import distance, time_constants_h
 from heatpilot.trainer.learning.settings import FINE_TUNING, choose_settings
 from heatpilot.trainer.learning.source import choose_source

@@ -14,8 +14,8 @@ from benchmarks.tables import mean_and_range, print_table
 from heatpilot.shared.schedule import Schedule
 from heatpilot.shared.steps import HORIZON_SLOTS, STEPS_PER_WEEK
 from heatpilot.trainer.baselines.mpc import follow_plans, run_mpc
+from heatpilot.trainer.comparison.results import Comparison, Contender
 from heatpilot.trainer.data.season import Season, Split
-from heatpilot.trainer.evaluation.results import Comparison, Contender
 from heatpilot.trainer.learning.homes import Homes
 from heatpilot.trainer.learning.validation import Validation
 from heatpilot.trainer.plants.house import House

@@ -19,14 +19,14 @@ from benchmarks.tables import print_table
 from heatpilot.shared.tariff import Tariff
 from heatpilot.trainer.baselines.sb3 import Algorithm, Span, train_baseline
 from heatpilot.trainer.baselines.thermostat import run_thermostat, tune_thermostat
-from heatpilot.trainer.evaluation import charts
 from heatpilot.trainer.evaluation.closed_loop import Controller, run_closed_loop
-from heatpilot.trainer.evaluation.results import CurvePoint
+from heatpilot.trainer.evaluation.learning_curve import CurvePoint
 from heatpilot.trainer.learning.distance import distance
 from heatpilot.trainer.learning.settings import FINE_TUNING, choose_settings
 from heatpilot.trainer.learning.training import Training
 from heatpilot.trainer.learning.transfer import Regime, Source, Transfer
 from heatpilot.trainer.learning.validation import Validation
+from heatpilot.trainer.pages import charts
 from heatpilot.trainer.plants.generated_homes import generate_homes
 from heatpilot.trainer.plants.heat_pump import HeatPump
 from heatpilot.trainer.plants.house import House

@@ -9,7 +9,7 @@ from benchmarks.paper import judge, paper_split, real_home
 from benchmarks.tables import print_table
 from heatpilot.trainer.baselines.sb3 import Span, train_baseline
 from heatpilot.trainer.evaluation.closed_loop import Controller, run_closed_loop
-from heatpilot.trainer.evaluation.results import CurvePoint
+from heatpilot.trainer.evaluation.learning_curve import CurvePoint
 from heatpilot.trainer.learning.settings import Settings
 from heatpilot.trainer.learning.training import Training
 from heatpilot.trainer.plants.linear import LinearPlant

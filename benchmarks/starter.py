@@ -13,9 +13,9 @@ from benchmarks.tables import print_table
 from heatpilot.models import STARTER_ACTOR
 from heatpilot.shared.actor_file import ActorFile
 from heatpilot.shared.steps import STEPS_PER_DAY
+from heatpilot.trainer.comparison.compare import compare
+from heatpilot.trainer.comparison.results import Comparison
 from heatpilot.trainer.data.season import Split
-from heatpilot.trainer.evaluation.comparison import compare
-from heatpilot.trainer.evaluation.results import Comparison
 from heatpilot.trainer.evaluation.scores import deviation_k, score
 from heatpilot.trainer.plants.generated_homes import Home, generate_homes, winter_weeks
 from heatpilot.trainer.plants.house import House

@@ -18,8 +18,10 @@ from benchmarks.tables import print_table
 from heatpilot.shared.schedule import Period, Schedule
 from heatpilot.shared.steps import STEPS_PER_DAY
 from heatpilot.trainer.baselines.mpc import run_mpc
-from heatpilot.trainer.evaluation.comparison import compare, run_actor
-from heatpilot.trainer.evaluation.results import Comparison, CurvePoint
+from heatpilot.trainer.comparison.compare import compare
+from heatpilot.trainer.comparison.results import Comparison
+from heatpilot.trainer.evaluation.actor_run import run_actor
+from heatpilot.trainer.evaluation.learning_curve import CurvePoint
 from heatpilot.trainer.plants.simulation import Conditions
 
 

@@ -13,10 +13,10 @@ from heatpilot.shared.actor_file import ACTOR_NAME, ActorFile
 from heatpilot.shared.files import write_atomically
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.baselines.thermostat import tune_thermostat
+from heatpilot.trainer.comparison.compare import compare, metrics_of
+from heatpilot.trainer.comparison.report import render_report
+from heatpilot.trainer.comparison.results import Comparison
 from heatpilot.trainer.data.season import Split
-from heatpilot.trainer.evaluation.comparison import compare, metrics_of
-from heatpilot.trainer.evaluation.report import render_report
-from heatpilot.trainer.evaluation.results import Comparison
 from heatpilot.trainer.learning.actor_info import info_of_training, with_house
 from heatpilot.trainer.learning.checkpoint import CHECKPOINT_NAME, Checkpoint, Record
 from heatpilot.trainer.learning.export import export_actor, with_info

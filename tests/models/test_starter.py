@@ -9,7 +9,7 @@ from heatpilot.models import STARTER_ACTOR, STARTER_DIR
 from heatpilot.shared.actor_file import ActorFile
 from heatpilot.shared.schedule import Period, Schedule
 from heatpilot.trainer.baselines.mpc import run_mpc
-from heatpilot.trainer.evaluation.comparison import run_actor
+from heatpilot.trainer.evaluation.actor_run import run_actor
 from heatpilot.trainer.evaluation.scores import deviation_k, excess_percent, score
 from heatpilot.trainer.learning.checkpoint import Checkpoint
 from heatpilot.trainer.learning.settings import read_settings

@@ -46,7 +46,7 @@ def evaluate(
     refuse_without_case(period=period, tariff=tariff, boundary=boundary, points=points)
 
     from heatpilot.trainer.cli.terminal import print_table, read_split
-    from heatpilot.trainer.evaluation.comparison import compare, metrics_of
+    from heatpilot.trainer.comparison.compare import compare, metrics_of
     from heatpilot.trainer.evaluation.house_choice import house_for
 
     house = house_for(file, building)

@@ -11,10 +11,10 @@ from typer import Exit
 
 from heatpilot.shared.actor_file import ACTOR_NAME
 from heatpilot.trainer.cli.console import note, notes, show
+from heatpilot.trainer.comparison import answer
+from heatpilot.trainer.comparison.results import Comparison, Contender
 from heatpilot.trainer.data.season import Split
 from heatpilot.trainer.data.sources import load_split
-from heatpilot.trainer.evaluation import answer
-from heatpilot.trainer.evaluation.results import Comparison, Contender
 from heatpilot.trainer.learning.training import Training
 from heatpilot.trainer.out_folder import REPORT_NAME
 from heatpilot.trainer.plants.house import House

@@ -8,8 +8,8 @@ from heatpilot.shared.steps import STEPS_PER_DAY
 from heatpilot.trainer.continual.results import Curves, Stage, error_growth_percent
 from heatpilot.trainer.continual.settings import EPISODE_STEPS, PlantSettings
 from heatpilot.trainer.continual.world_model import ERROR_HORIZON_H
-from heatpilot.trainer.evaluation import charts
-from heatpilot.trainer.evaluation.page import render_page
+from heatpilot.trainer.pages import charts
+from heatpilot.trainer.pages.page import render_page
 
 _COLOURS = {"model-based": charts.BLUE, "model-free": charts.ORANGE}
 _TICK_DAYS = 0, 2, 7, 14, 28, 70, 140, 420, 1400, 4200, 14_000

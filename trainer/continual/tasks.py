@@ -19,9 +19,9 @@ from heatpilot.trainer.continual.results import Mark, Marks
 from heatpilot.trainer.continual.settings import EPISODE_DAYS, EPISODE_STEPS
 from heatpilot.trainer.data.logs.house_log import HouseLog
 from heatpilot.trainer.data.sources import load_split
-from heatpilot.trainer.evaluation.comparison import run_actor
+from heatpilot.trainer.evaluation.actor_run import run_actor
 from heatpilot.trainer.evaluation.kpis import run_period
-from heatpilot.trainer.evaluation.scores import deviation_k, score
+from heatpilot.trainer.evaluation.scores import costs, deviation_k, score
 from heatpilot.trainer.learning.actor_info import with_house
 from heatpilot.trainer.plants.black_box import BlackBox
 from heatpilot.trainer.plants.boptest.case import Case
@@ -93,7 +93,7 @@ def house_task(house: House) -> Task:
         each = [take_rows(runs, slice(row, row + 1)) for row in range(len(MONTHS))]
         return {
             month: Mark(
-                float((run.electricity_kwh * run.price).sum()),
+                float(costs(run).sum()),
                 float(deviation_k(run).sum() * STEP_H),
                 score(run).starts_per_day,
             )

@@ -45,3 +45,10 @@ class Split:
     weather_source: str | None  # a file's name, or None where generated
     price_source: str | None
     assumptions: tuple[str, ...] = ()  # how the files were read, in sentences for the user
+
+    @property
+    def description(self) -> str:
+        weather, prices = self.weather_source, self.price_source
+        weather = f"weather from {weather}" if weather else "generated weather"
+        prices = f"prices from {prices}" if prices else "generated prices"
+        return f"{weather} and {prices}"

@@ -1,1 +1,1 @@
-"""Closed-loop runs, their scores and reports."""
+"""Runs one controller in a closed loop, and scores it."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from heatpilot.shared.actuators import is_start
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.steps import STEP_H, STEPS_PER_DAY, STEPS_PER_WEEK
 from heatpilot.trainer.plants.simulation import Trajectory
@@ -28,28 +29,36 @@ class Scores:
     starts_per_day: float
 
 
+def costs(run: Trajectory) -> Floats:
+    """Of each step."""
+    return run.electricity_kwh * run.price
+
+
+def under_band_k(run: Trajectory) -> Floats:
+    return np.maximum(run.lower_c - run.indoor_c, 0)
+
+
 def deviation_k(run: Trajectory) -> Floats:
-    return np.maximum(np.maximum(run.lower_c - run.indoor_c, run.indoor_c - run.upper_c), 0)
+    return np.maximum(under_band_k(run), run.indoor_c - run.upper_c)
 
 
 def cold_kelvin_hours(run: Trajectory) -> Floats:
     """Under the band in a mean week, for each row."""
-    under_k = np.maximum(run.lower_c - run.indoor_c, 0)
-    return np.asarray(under_k.mean(axis=1) * STEP_H * STEPS_PER_WEEK)
+    return np.asarray(under_band_k(run).mean(axis=1) * STEP_H * STEPS_PER_WEEK)
 
 
 def score(run: Trajectory, unavoidable_k: Floats | float = 0.0) -> Scores:
     """Discomfort counts only past `unavoidable_k`, which is MPC's own deviation at each step."""
     missed_k = np.maximum(deviation_k(run) - unavoidable_k, 0)
-    running = run.modulation > 0.01
+    starts = is_start(run.modulation[:, :-1], run.modulation[:, 1:])
     return Scores(
-        cost=float((run.electricity_kwh * run.price).mean() * STEPS_PER_WEEK),
+        cost=float(costs(run).mean() * STEPS_PER_WEEK),
         electricity_kwh=float(run.electricity_kwh.mean() * STEPS_PER_WEEK),
         out_of_band_percent=float(100 * (missed_k > OUT_OF_BAND_K).mean()),
         max_deviation_k=float(missed_k.max()),
         kelvin_hours=float(missed_k.mean() * STEP_H * STEPS_PER_WEEK),
         roughness=float(np.abs(np.diff(run.modulation)).mean()),
-        starts_per_day=float((running[:, 1:] & ~running[:, :-1]).mean() * STEPS_PER_DAY),
+        starts_per_day=float(starts.mean() * STEPS_PER_DAY),
     )
 
 
@@ -58,11 +67,15 @@ def excess_percent(cost: float, reference_cost: float) -> float:
     return 100 * (cost - reference_cost) / max(abs(reference_cost), 1e-9)
 
 
+def cost_gap_percent(run: Trajectory, reference: Trajectory) -> float:
+    return excess_percent(score(run).cost, score(reference).cost)
+
+
 def selection_score(run: Trajectory, mpc: Trajectory) -> float:
     """The cost gap in percent, plus a charge for discomfort. The lowest wins."""
     scores = score(run, deviation_k(mpc))
     return (
-        excess_percent(scores.cost, score(mpc).cost)
+        cost_gap_percent(run, mpc)
         + _POINTS_PER_PERCENT_OUT_OF_BAND * scores.out_of_band_percent
         + _POINTS_PER_KELVIN_HOUR * scores.kelvin_hours
     )

@@ -9,7 +9,7 @@ from safetensors.numpy import load, save
 
 from heatpilot.shared.arrays import Floats, Ints
 from heatpilot.shared.steps import STEP_H, STEP_S, STEPS_PER_DAY
-from heatpilot.trainer.evaluation.results import Comparison
+from heatpilot.trainer.comparison.results import Comparison
 
 _FORMAT = 1
 

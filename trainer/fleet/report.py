@@ -13,12 +13,12 @@ from matplotlib.axes import Axes
 
 from heatpilot.shared.files import write_atomically
 from heatpilot.shared.steps import STEPS_PER_DAY, STEPS_PER_HOUR
-from heatpilot.trainer.evaluation import charts
-from heatpilot.trainer.evaluation.page import render_page
 from heatpilot.trainer.evaluation.scores import excess_percent
 from heatpilot.trainer.fleet import folder
 from heatpilot.trainer.fleet.load import SummedLoad
 from heatpilot.trainer.out_folder import REPORT_NAME
+from heatpilot.trainer.pages import charts
+from heatpilot.trainer.pages.page import render_page
 
 Row = dict[str, Any]
 

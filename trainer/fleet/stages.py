@@ -9,9 +9,10 @@ from torch import Tensor
 from heatpilot.shared.actor_file import ACTOR_NAME, ActorFile, ActorInfo
 from heatpilot.shared.thermostat import Thermostat
 from heatpilot.trainer.baselines.thermostat import run_thermostat, tune_thermostat
+from heatpilot.trainer.comparison.compare import compare, metrics_of
 from heatpilot.trainer.data.season import Split
-from heatpilot.trainer.evaluation.comparison import compare, metrics_of, run_actor
-from heatpilot.trainer.evaluation.results import CurvePoint
+from heatpilot.trainer.evaluation.actor_run import run_actor
+from heatpilot.trainer.evaluation.learning_curve import CurvePoint
 from heatpilot.trainer.evaluation.scores import selection_score
 from heatpilot.trainer.fleet.ground import ground_of
 from heatpilot.trainer.fleet.load import load_of

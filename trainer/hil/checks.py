@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from heatpilot.shared.arrays import Floats
 from heatpilot.shared.steps import STEP_S, STEPS_PER_DAY
+from heatpilot.trainer.evaluation.scores import under_band_k
 from heatpilot.trainer.hil.play import Exchange, Played
 from heatpilot.trainer.hil.scenario import OUTAGES
 
@@ -36,10 +36,6 @@ def judge(played: Played) -> list[Check]:
     if steps and played.scenario.output != "modulation" and not played.scenario.refresh:
         checks.append(_write_budget(played))
     return checks
-
-
-def under_band_k(played: Played) -> Floats:
-    return np.maximum(played.trajectory.lower_c - played.trajectory.indoor_c, 0).ravel()
 
 
 def _none_of(name: str, findings: Iterator[tuple[Exchange, str]], if_none: str) -> Check:
@@ -95,7 +91,7 @@ def _lapses(played: Played) -> Iterator[tuple[Exchange, str]]:
 
 
 def _comfort(played: Played) -> Check:
-    under_k, allowed_k = under_band_k(played), played.scenario.max_under_band_k
+    under_k, allowed_k = under_band_k(played.trajectory)[0], played.scenario.max_under_band_k
     when = played.exchanges[int(under_k.argmax())].time
     detail = f"at most {under_k.max():.2f} K under the band, of {allowed_k:g} K allowed"
     passed = bool(under_k.max() <= allowed_k)

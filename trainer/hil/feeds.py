@@ -10,10 +10,10 @@ import numpy as np
 from heatpilot.shared import topics
 from heatpilot.shared.steps import HORIZON_SLOTS, STEP_S, STEPS_PER_HOUR
 from heatpilot.trainer.hil.scenario import OF_A_SOURCE, Fault, Scenario, Target
+from heatpilot.trainer.plants.gateway import PRICES_PUBLISHED_H
 from heatpilot.trainer.plants.simulation import Conditions
 
 _FORECAST_EVERY_STEPS = 4 * STEPS_PER_HOUR
-_PRICES_PUBLISHED_HOUR = 13
 GARBAGE = (
     b"unavailable",
     b"nan",
@@ -83,9 +83,8 @@ class Feeds:
         stop = step + HORIZON_SLOTS + _FORECAST_EVERY_STEPS
         if target == "prices" and self._scenario.foresight == "day_ahead":
             hour = given.hour_of_week[0, step] % 24
-            stop = step + round(
-                (24 * (1 + (hour >= _PRICES_PUBLISHED_HOUR)) - hour) * STEPS_PER_HOUR
-            )
+            until_h = 48 if hour >= PRICES_PUBLISHED_H else 24
+            stop = step + round((until_h - hour) * STEPS_PER_HOUR)
         slots = np.arange(step, min(stop, given.price.shape[1]))
         times = [self.instant(slot).isoformat() for slot in range(step, step + len(slots) + 1)]
         columns = {"end": times[1:], "value": given.price[0, slots].tolist()}

@@ -12,10 +12,11 @@ from matplotlib.axes import Axes
 
 from heatpilot.shared.files import write_atomically
 from heatpilot.shared.steps import STEPS_PER_DAY
-from heatpilot.trainer.evaluation import charts
-from heatpilot.trainer.evaluation.page import render_page
-from heatpilot.trainer.hil.checks import Check, under_band_k
+from heatpilot.trainer.evaluation.scores import under_band_k
+from heatpilot.trainer.hil.checks import Check
 from heatpilot.trainer.hil.play import Played
+from heatpilot.trainer.pages import charts
+from heatpilot.trainer.pages.page import render_page
 
 FILES = ("junit.xml", "report.html", "steps.csv")
 
@@ -56,7 +57,7 @@ def _steps(played: Played) -> str:
 
 
 def _page(played: Played, checks: Sequence[Check]) -> str:
-    under_k = under_band_k(played)
+    under_k = under_band_k(played.trajectory)[0]
     faults = sorted(played.scenario.all_faults(), key=lambda fault: fault.at_hours)
     return render_page(
         "hil.html",

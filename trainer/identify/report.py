@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from heatpilot.shared.steps import STEPS_PER_DAY
-from heatpilot.trainer.evaluation import charts
-from heatpilot.trainer.evaluation.page import render_page
 from heatpilot.trainer.identify.fit import Fit
 from heatpilot.trainer.identify.household import Household
+from heatpilot.trainer.pages import charts
+from heatpilot.trainer.pages.page import render_page
 from heatpilot.trainer.plants.house import HEAT, OUTDOOR
 
 _MOST_CHART_DAYS = 9

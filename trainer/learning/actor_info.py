@@ -5,7 +5,6 @@ from importlib.metadata import version
 from heatpilot.shared.actor_file import ActorInfo
 from heatpilot.shared.thermostat import Thermostat
 from heatpilot.trainer.data.season import Split
-from heatpilot.trainer.evaluation.comparison import describe_data
 from heatpilot.trainer.learning.settings import Settings
 from heatpilot.trainer.learning.transfer import Transfer
 from heatpilot.trainer.plants.house import HEAT, House
@@ -18,7 +17,7 @@ def info_of_training(
     how = f"{transfer.regime} transfer from {transfer.source.name}" if transfer else "training"
     return ActorInfo(
         origin=f"heatpilot {version('heatpilot')}: {how}, {settings.mode} mode, "
-        f"seed {settings.seed}, on {describe_data(split)}",
+        f"seed {settings.seed}, on {split.description}",
         trained_on={
             name: (round(float(series.min()), 1), round(float(series.max()), 1))
             for name, series in practised._asdict().items()

@@ -11,7 +11,7 @@ from torch import Tensor
 from heatpilot.shared.actor_file import ActorInfo
 from heatpilot.shared.files import write_atomically
 from heatpilot.shared.validation import Frozen, UserError
-from heatpilot.trainer.evaluation.results import CurvePoint
+from heatpilot.trainer.evaluation.learning_curve import CurvePoint
 from heatpilot.trainer.learning.actor import Actor, under
 from heatpilot.trainer.learning.critics import Critics
 from heatpilot.trainer.learning.settings import Settings

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from heatpilot.shared.steps import STEPS_PER_DAY
 from heatpilot.trainer.data.season import Split
-from heatpilot.trainer.evaluation.results import CurvePoint
+from heatpilot.trainer.evaluation.learning_curve import CurvePoint
 from heatpilot.trainer.learning.actor import Actor, under
 from heatpilot.trainer.learning.course import Course
 from heatpilot.trainer.learning.devices import (

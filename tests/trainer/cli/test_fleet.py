@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from heatpilot.shared.actor_file import ActorFile, ActorInfo
+from heatpilot.trainer.comparison.compare import compare
 from heatpilot.trainer.data.sources import load_split
-from heatpilot.trainer.evaluation.comparison import compare
 from heatpilot.trainer.evaluation.house_choice import house_for
 from heatpilot.trainer.fleet import folder, run, stages
 from heatpilot.trainer.fleet.outcome import Verdict

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from heatpilot.shared.actor_file import ActorFile, ActorInfo
-from heatpilot.trainer.evaluation.comparison import run_actor
+from heatpilot.trainer.evaluation.actor_run import run_actor
 from heatpilot.trainer.learning import export
 from heatpilot.trainer.learning.actor import Actor
 from heatpilot.trainer.learning.source import choose_source

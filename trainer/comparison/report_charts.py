@@ -9,9 +9,10 @@ from matplotlib.axes import Axes
 
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.steps import STEPS_PER_DAY
+from heatpilot.trainer.comparison.results import Contender
 from heatpilot.trainer.data.season import Season
-from heatpilot.trainer.evaluation import charts
-from heatpilot.trainer.evaluation.results import Contender, CurvePoint
+from heatpilot.trainer.evaluation.learning_curve import CurvePoint
+from heatpilot.trainer.pages import charts
 from heatpilot.trainer.plants.simulation import Trajectory
 
 COLOURS: dict[Contender, str] = {

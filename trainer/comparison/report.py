@@ -6,15 +6,18 @@ from math import isfinite
 import numpy as np
 
 from heatpilot.shared.arrays import Floats
-from heatpilot.trainer.evaluation import answer, charts, report_charts
-from heatpilot.trainer.evaluation.page import render_page
-from heatpilot.trainer.evaluation.results import Comparison, Contender, CurvePoint
+from heatpilot.trainer.comparison import answer, report_charts
+from heatpilot.trainer.comparison.results import Comparison, Contender
+from heatpilot.trainer.evaluation.learning_curve import CurvePoint
 from heatpilot.trainer.evaluation.scores import (
     NOTICEABLE_KELVIN_HOURS,
     OUT_OF_BAND_K,
+    costs,
     excess_percent,
     score,
 )
+from heatpilot.trainer.pages import charts
+from heatpilot.trainer.pages.page import render_page
 from heatpilot.trainer.plants.heat_pump import IDEAL_HEATER
 
 _NAMES: dict[Contender, str] = {
@@ -67,5 +70,5 @@ def render_report(comparison: Comparison, curve: Sequence[CurvePoint]) -> str:
 
 def _weekly_saving_percent(comparison: Comparison, contender: Contender) -> Floats:
     runs = comparison.runs[contender], comparison.runs["thermostat"]
-    costs, thermostat_costs = ((run.electricity_kwh * run.price).sum(axis=1) for run in runs)
-    return -np.array(list(map(excess_percent, costs, thermostat_costs)))
+    bills, thermostat_bills = (costs(run).sum(axis=1) for run in runs)
+    return -np.array(list(map(excess_percent, bills, thermostat_bills)))

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 Values = ParamSpec("Values")
 
 # After Okabe and Ito, so that colour-blind readers can tell them apart.
-BLUE, SKY, ORANGE, GREEN, PURPLE = "#0b63b0", "#6db7e8", "#d97b12", "#1a9370", "#a8609a"
+BLUE, SKY, ORANGE, GREEN = "#0b63b0", "#6db7e8", "#d97b12", "#1a9370"
 INK, GREY, BAND = "#1c2733", "#5b6875", "#e6f3ea"
 
 _LEFT_IN, _RIGHT_IN, _TOP_IN, _BOTTOM_IN, _BETWEEN_IN = 0.5, 0.12, 0.28, 0.45, 0.42

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from heatpilot.trainer.baselines.heating_curve import run_lowest_curve
-from heatpilot.trainer.evaluation import answer
+from heatpilot.trainer.comparison import answer
+from heatpilot.trainer.comparison.results import Comfort, Saving
+from heatpilot.trainer.comparison.season_saving import season_saving
 from heatpilot.trainer.evaluation.closed_loop import run_closed_loop
-from heatpilot.trainer.evaluation.results import Comfort, Saving
 from heatpilot.trainer.evaluation.scores import cold_kelvin_hours
-from heatpilot.trainer.evaluation.season_saving import season_saving
 from heatpilot.trainer.plants.heat_pump import HeatPump
 from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
 from heatpilot.trainer.plants.linear import LinearPlant

@@ -1,4 +1,4 @@
-"""Runs the exported file behind the guard, beside the tuned thermostat and MPC."""
+"""Runs an actor beside the tuned thermostat and MPC, on the test weeks."""
 
 from dataclasses import asdict
 from typing import Any
@@ -7,51 +7,28 @@ import torch
 
 from heatpilot.shared.actor_file import ActorFile
 from heatpilot.shared.thermostat import Thermostat
-from heatpilot.shared.validation import UserError
 from heatpilot.trainer.baselines.heating_curve import run_lowest_curve
 from heatpilot.trainer.baselines.mpc import run_mpc
 from heatpilot.trainer.baselines.thermostat import run_thermostat, tune_thermostat
+from heatpilot.trainer.comparison.results import Comparison, Contender, Rival
+from heatpilot.trainer.comparison.season_saving import season_saving
 from heatpilot.trainer.data.season import Split
-from heatpilot.trainer.evaluation.closed_loop import behind_guard, proposals_of, run_closed_loop
-from heatpilot.trainer.evaluation.house_choice import guard_settings
-from heatpilot.trainer.evaluation.imperfect import on_typical_gateway
-from heatpilot.trainer.evaluation.results import Comparison, Contender, Rival
+from heatpilot.trainer.evaluation.actor_run import run_actor
 from heatpilot.trainer.evaluation.scores import (
     NOTICEABLE_KELVIN_HOURS,
     cold_kelvin_hours,
     deviation_k,
     score,
 )
-from heatpilot.trainer.evaluation.season_saving import season_saving
 from heatpilot.trainer.plants.house import House
 from heatpilot.trainer.plants.linear import LinearPlant
 from heatpilot.trainer.plants.simulation import (
     Conditions,
-    Simulation,
     Trajectory,
     stack_rows,
     take_rows,
 )
 from heatpilot.trainer.plants.uncertainty import plausible_houses
-
-
-@torch.inference_mode()
-def run_actor(
-    actor: ActorFile,
-    house: House,
-    conditions: Conditions,
-    plant: LinearPlant | None = None,
-    *,
-    on_gateway: bool = False,
-) -> Trajectory:
-    """`plant` has the house that each row really is, where that is not `house`."""
-    if actor.actuators != 1:
-        raise UserError(f"the actor drives {actor.actuators} actuators, but the house has 1")
-    batch = len(conditions.price)
-    controller = behind_guard(proposals_of(actor, batch), guard_settings(actor, house), batch)
-    if on_gateway:
-        controller = on_typical_gateway(controller, conditions)
-    return run_closed_loop(Simulation(plant or LinearPlant.of([house]), conditions), controller)
 
 
 def compare(
@@ -82,7 +59,7 @@ def compare(
         }
         elsewhere = _in_other_houses(actor, thermostat, house, conditions)
         season = season_saving(house, split, runs["gateway"], rivals, elsewhere)
-    return Comparison(house, split.test, describe_data(split), runs, scores, season)
+    return Comparison(house, split.test, split.description, runs, scores, season)
 
 
 def _in_other_houses(
@@ -100,14 +77,6 @@ def _in_other_houses(
         (other, take_rows(ours, rows), take_rows(theirs, rows))
         for other, rows in zip(others, each, strict=True)
     ]
-
-
-def describe_data(split: Split) -> str:
-    weather = (
-        f"weather from {split.weather_source}" if split.weather_source else "generated weather"
-    )
-    prices = f"prices from {split.price_source}" if split.price_source else "generated prices"
-    return f"{weather} and {prices}"
 
 
 def metrics_of(comparison: Comparison) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """A season's saving in the owner's words, for the report and the terminal alike."""
 
 from heatpilot.shared.tariff import Tariff
-from heatpilot.trainer.evaluation.results import Rival, Saving, SeasonSaving
+from heatpilot.trainer.comparison.results import Rival, Saving, SeasonSaving
 from heatpilot.trainer.plants.heat_pump import IDEAL_HEATER
 from heatpilot.trainer.plants.house import House
 

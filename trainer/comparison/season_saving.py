@@ -7,9 +7,9 @@ from scipy.special import ndtri, stdtrit
 
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.steps import STEP_H, STEPS_PER_DAY, STEPS_PER_WEEK
+from heatpilot.trainer.comparison.results import Comfort, Rival, Saving, SeasonSaving
 from heatpilot.trainer.data.season import Season, Split
-from heatpilot.trainer.evaluation.results import Comfort, Rival, Saving, SeasonSaving
-from heatpilot.trainer.evaluation.scores import cold_kelvin_hours
+from heatpilot.trainer.evaluation.scores import cold_kelvin_hours, costs, under_band_k
 from heatpilot.trainer.plants.house import HEAT, SOLAR, House
 from heatpilot.trainer.plants.simulation import Trajectory
 
@@ -33,21 +33,21 @@ def season_saving(
     weeks = SEASON_WEEKS * (_mean_need(house, every_week) / test_need if test_need else 1)
 
     pairs = [(house, actor, next(iter(rivals.values()))), *elsewhere]
-    bills = np.array([max(abs(_costs(rival).sum()), 1e-9) for _, _, rival in pairs])
+    bills = np.array([max(abs(costs(rival).sum()), 1e-9) for _, _, rival in pairs])
     shares = np.array([_saved(*pair).sum() for pair in pairs]) / bills
 
     def against(rival: Trajectory) -> Saving:
-        costs, saved = _costs(rival), _saved(house, actor, rival)
-        total = max(abs(costs.sum()), 1e-9)
+        paid, saved = costs(rival), _saved(house, actor, rival)
+        total = max(abs(paid.sum()), 1e-9)
         share = saved.sum() / total
         # The parts of the test are a sample of the season. Each counts by its bill.
-        surprises = _parts(saved - share * costs) / total
+        surprises = _parts(saved - share * paid) / total
         count = len(surprises)
         variance = np.sum(surprises**2) * count / max(count - 1, 1)
         variance *= stdtrit(max(count - 1, 1), _UPPER_QUANTILE) ** 2
         of_house = shares.var() + (share * bills.std() / bills.mean()) ** 2
         half = np.sqrt(variance + (of_house + _UNSEEN_SHARE**2) * ndtri(_UPPER_QUANTILE) ** 2)
-        bill = total / costs.size * STEPS_PER_WEEK * weeks
+        bill = total / paid.size * STEPS_PER_WEEK * weeks
         percent, low, high = (float(100 * (share + off)) for off in (0, -half, half))
         return Saving(float(bill), percent, low, high, _comfort(rival))
 
@@ -59,10 +59,6 @@ def season_saving(
     )
 
 
-def _costs(run: Trajectory) -> Floats:
-    return run.electricity_kwh * run.price
-
-
 def _saved(house: House, actor: Trajectory, rival: Trajectory) -> Floats:
     """At each step. Ending a week with colder walls than the rival is no saving, and is charged."""
     capacity_kw = house.heat_pump.capacity_kw_at(rival.outdoor_c)
@@ -70,8 +66,8 @@ def _saved(house: House, actor: Trajectory, rival: Trajectory) -> Floats:
     less_loss_kw = (rival.indoor_c - actor.indoor_c) / house.dynamics.steady_gains()[HEAT]
     # The actor buys its heat when it is cheap, and would refill the walls at that price.
     heat_kw = (actor.modulation * capacity_kw).sum(axis=1, keepdims=True)
-    price = _costs(actor).sum(axis=1, keepdims=True) / np.maximum(heat_kw, 1e-9)
-    return np.asarray(_costs(rival) - _costs(actor) - (less_heat_kw - less_loss_kw) * price)
+    price = costs(actor).sum(axis=1, keepdims=True) / np.maximum(heat_kw, 1e-9)
+    return np.asarray(costs(rival) - costs(actor) - (less_heat_kw - less_loss_kw) * price)
 
 
 def _parts(by_step: Floats) -> Floats:
@@ -98,5 +94,5 @@ def _mean_need(house: House, seasons: Sequence[Season]) -> float:
 
 
 def _comfort(run: Trajectory) -> Comfort:
-    coldest_k = max(float((run.lower_c - run.indoor_c).max()), 0)
+    coldest_k = float(under_band_k(run).max())
     return Comfort(float(run.indoor_c.mean()), float(cold_kelvin_hours(run).mean()), coldest_k)

@@ -1,15 +1,12 @@
-"""What an evaluation and a training run found, as reports and commands receive it."""
+"""What a comparison found, as reports and commands receive it."""
 
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Literal
 
 from heatpilot.trainer.data.season import Season
 from heatpilot.trainer.evaluation.scores import (
     Scores,
-    deviation_k,
     excess_percent,
-    score,
-    selection_score,
 )
 from heatpilot.trainer.plants.house import House
 from heatpilot.trainer.plants.simulation import Trajectory
@@ -63,23 +60,3 @@ class Comparison:
 
     def saving_percent(self, contender: Contender = "actor") -> float:
         return -excess_percent(self.scores[contender].cost, self.scores["thermostat"].cost)
-
-
-@dataclass(frozen=True)
-class CurvePoint:
-    """The actor on the validation weeks, at one moment of its training."""
-
-    update: int
-    simulated_steps: int
-    seconds: float
-    cost_gap_percent: float
-    out_of_band_percent: float
-    max_deviation_k: float
-    score: float  # the gap plus a charge for discomfort: the actor with the lowest is kept
-
-    @classmethod
-    def of(cls, run: Trajectory, mpc: Trajectory, update: int, steps: int, seconds: float) -> Self:
-        scores = score(run, deviation_k(mpc))
-        gap = excess_percent(scores.cost, score(mpc).cost)
-        comfort = scores.out_of_band_percent, scores.max_deviation_k
-        return cls(update, steps, seconds, gap, *comfort, selection_score(run, mpc))

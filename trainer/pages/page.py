@@ -18,7 +18,7 @@ def figure_text(value: float, decimals: int = 1, sign: str = "") -> str:
 @cache
 def _environment() -> Environment:
     environment = Environment(
-        loader=PackageLoader("heatpilot.trainer.evaluation"),
+        loader=PackageLoader("heatpilot.trainer.pages"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

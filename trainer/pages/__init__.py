@@ -1,0 +1,1 @@
+"""What the HTML reports share: templates, and charts in one style."""
