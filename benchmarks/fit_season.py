@@ -14,6 +14,7 @@ from heatpilot.trainer.data.holdout import TEST_WEEKS
 from heatpilot.trainer.data.season import Split
 from heatpilot.trainer.data.sources import generated_season, load_split
 from heatpilot.trainer.evaluation.actor_run import run_actor
+from heatpilot.trainer.evaluation.scores import costs
 from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
 from heatpilot.trainer.plants.simulation import Conditions, Trajectory, take_rows
 
@@ -74,7 +75,7 @@ def main() -> None:
 
 
 def _bills(run: Trajectory) -> np.ndarray:
-    return (run.electricity_kwh * run.price).sum(axis=1)
+    return costs(run).sum(axis=1)
 
 
 if __name__ == "__main__":

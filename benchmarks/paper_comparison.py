@@ -17,7 +17,7 @@ from benchmarks.convergence import converged_at, mean_curve
 from benchmarks.paper import HOMES, judge, paper_split, real_home
 from benchmarks.tables import print_table
 from heatpilot.shared.tariff import Tariff
-from heatpilot.trainer.baselines.sb3 import Algorithm, Span, train_baseline
+from heatpilot.trainer.baselines.sb3 import Span, train_baseline
 from heatpilot.trainer.baselines.thermostat import run_thermostat, tune_thermostat
 from heatpilot.trainer.evaluation.closed_loop import Controller, run_closed_loop
 from heatpilot.trainer.evaluation.learning_curve import CurvePoint
@@ -39,7 +39,7 @@ POINTS = 10
 SOURCE_BUDGETS = 4
 CONVERGED_GAP_PERCENT, CONVERGED_OUT_OF_BAND_PERCENT = 10.0, 2.0
 UPDATES = {"model": 200, "model-free": 1000}
-STEPS: dict[Algorithm, int] = {"dqn": 20_000, "ppo": 33_600}
+STEPS: dict[str, int] = {"dqn": 20_000, "ppo": 33_600}
 REGIMES: tuple[Regime, ...] = ("zero-shot", "independent", "frozen", "full")
 FIGURES = RUNS / "figures"
 
@@ -81,7 +81,7 @@ def run_sac(
 
 
 def run_baseline(
-    house: House, weeks: Validation, algorithm: Algorithm, scale: float, source: Any
+    house: House, weeks: Validation, algorithm: str, scale: float, source: Any
 ) -> tuple[Any, list[CurvePoint]]:
     curve, budget = [], STEPS[algorithm] * scale
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import inf
 from time import perf_counter
-from typing import Any, Literal
+from typing import Any
 
 import torch
 
@@ -29,11 +29,10 @@ except ModuleNotFoundError:
         'Stable-Baselines3 is not installed; in a clone, run: pip install ".[baselines]"'
     ) from None
 
-Algorithm = Literal["sac", "dqn", "ppo"]
 # Is handed the steps and the seconds of training so far, and the deterministic policy.
 Watcher = Callable[[int, float, Controller], object]
 
-_LEARNERS: dict[Algorithm, tuple[Callable[..., BaseAlgorithm], list[int], dict[str, Any]]] = {
+_LEARNERS: dict[str, tuple[Callable[..., BaseAlgorithm], list[int], dict[str, Any]]] = {
     "sac": (SAC, [256, 256], {"ent_coef": "auto"}),
     "dqn": (DQN, [64, 64], {"exploration_fraction": 0.1, "exploration_final_eps": 0.05}),
     "ppo": (PPO, [64, 64], {"n_steps": STEPS_PER_WEEK, "batch_size": STEPS_PER_WEEK}),
@@ -57,7 +56,7 @@ class Span:
 
 
 def train_baseline(
-    algorithm: Algorithm,
+    algorithm: str,
     house: House,
     seasons: Sequence[Season],
     budget: Span,
@@ -72,6 +71,8 @@ def train_baseline(
     `watcher` is called before the first step, at `every`, and at the end. Its time is not counted.
     """
     torch.set_num_threads(1)
+    if (algorithm := algorithm.lower()) not in _LEARNERS:
+        raise UserError(f"{algorithm!r} is no baseline; give {', '.join(_LEARNERS)}")
     build, layers, settings = _LEARNERS[algorithm]
     env = HouseEnv(building=house, seasons=seasons, discrete=algorithm == "dqn")
     learner = build(

@@ -21,10 +21,10 @@ def is_negligible(saving: Saving) -> bool:
 
 def amount(percent: float, saving: Saving, house: House) -> str:
     """In money where the house has it."""
-    money = percent / 100 * saving.bill
-    return (
-        f"{money:z,.{0 if saving.bill >= 100 else 2}f}" if has_money(house) else f"{percent:z.1f} %"
-    )
+    if not has_money(house):
+        return f"{percent:z.1f} %"
+    decimals = 0 if saving.bill >= 100 else 2
+    return f"{percent / 100 * saving.bill:z,.{decimals}f}"
 
 
 def verdict(rival: Rival, saving: Saving, house: House) -> str:

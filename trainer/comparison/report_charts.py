@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
+from math import ceil
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -77,7 +78,7 @@ def saving_chart(
         left = places - 0.39 + number * width
         panel.bar(left, percent, 0.9 * width, align="edge", color=COLOURS[contender], zorder=2)
     panel.axhline(0, color=charts.GREY, linewidth=0.8)
-    labelled = slice(None, None, -(-len(weeks) // _MOST_LABELS))
+    labelled = slice(None, None, ceil(len(weeks) / _MOST_LABELS))
     labels = [f"{day.day} {day:%b}" for day in map(first_day, weeks)]
     panel.set_xticks(places[labelled], labels[labelled])
     panel.set_xlabel("Week from")

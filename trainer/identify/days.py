@@ -1,5 +1,6 @@
 """Which days of a log fit a model, which choose its order, and which are held out to score it."""
 
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -40,7 +41,7 @@ def split_days(history: History) -> Days:
     """In order of time. A long log is cut into blocks first, so that each part has each season."""
     usable = usable_days(history)
     ends = np.cumsum([_FITTING_SHARE, _CHOOSING_SHARE])
-    blocks = np.array_split(usable, -(-len(usable) // _MOST_BLOCK_DAYS))
+    blocks = np.array_split(usable, ceil(len(usable) / _MOST_BLOCK_DAYS))
     parts = zip(
         *(np.split(days, np.rint(ends * len(days)).astype(int)) for days in blocks), strict=True
     )

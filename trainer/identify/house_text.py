@@ -8,14 +8,14 @@ from heatpilot.trainer.identify.fit import Fit
 from heatpilot.trainer.identify.household import Household
 from heatpilot.trainer.identify.toml_text import comment, table
 from heatpilot.trainer.plants.heat_pump import HeatPump
+from heatpilot.trainer.plants.house import MAX_NAME_LETTERS
 
-_MOST_NAME_LETTERS = 200
 _RELATIVE_COSTS = "costs_are_relative = true      # the log does not show the electricity used\n"
 
 
 def house_toml(fit: Fit, household: Household | None = None) -> str:
     household, log_name = household or Household(), PurePath(fit.log.name)
-    name = household.name or log_name.stem[:_MOST_NAME_LETTERS]
+    name = household.name or log_name.stem[:MAX_NAME_LETTERS]
     errors = (
         f"{k:.2f} K after {hours} h" for hours, k in fit.held_out_rmse_k["fitted model"].items()
     )

@@ -55,8 +55,6 @@ class Household(Frozen):
     def schedule_toml(self) -> str:
         schedule = self.schedule or Schedule(lower_c=20, upper_c=23)
         text = table("schedule", schedule.model_dump(exclude_defaults=True))
-        return (
-            text
-            if self.schedule
-            else comment(_NO_SCHEDULE + " To keep it warm:", *text.splitlines())
-        )
+        if self.schedule:
+            return text
+        return comment(_NO_SCHEDULE + " To keep it warm:", *text.splitlines())

@@ -12,6 +12,7 @@ from heatpilot.shared.steps import STEPS_PER_DAY
 from heatpilot.shared.validation import UserError, validate
 from heatpilot.trainer.data.logs.house_log import HouseLog
 from heatpilot.trainer.plants.heat_pump import IDEAL_HEATER, HeatPump
+from heatpilot.trainer.plants.house import House
 
 _LEAST_STEADY_STEPS = STEPS_PER_DAY
 _RUNNING_MODULATION = 0.02
@@ -29,6 +30,12 @@ class FittedPump(NamedTuple):
     origins: dict[str, str]  # for each setting that is to be written
     has_true_costs: bool  # else its electricity is known only up to a factor
     caveats: tuple[str, ...]  # what the log left open, in sentences for the user
+
+
+def known_of_pump(house: House) -> dict[str, Any]:
+    """The settings that a house hands on to one like it. A relative COP says nothing of another."""
+    known = house.heat_pump.model_dump(exclude_unset=True, exclude={"cop"})
+    return known if house.costs_are_relative else known | {"cop": house.heat_pump.cop}
 
 
 def fit_pump(log: HouseLog, given: Mapping[str, Any]) -> FittedPump:

@@ -60,10 +60,8 @@ def require_variation(log: HouseLog, history: History, days: Days) -> None:
         reason = "gaps leave too few whole days to try a model on"
         raise refusal(log, reason, f"{_RECORD}, without breaks of more than half an hour")
     steps = days.usable & history.can_score(1)
-    indoor_c, (heat_kw, outdoor_c) = (
-        history.indoor_c[steps],
-        history.inputs[[HEAT, OUTDOOR]][:, steps],
-    )
+    indoor_c = history.indoor_c[steps]
+    heat_kw, outdoor_c = history.inputs[[HEAT, OUTDOOR]][:, steps]
     if heat_kw.std() <= _LEAST_HEAT_SWING * heat_kw.mean():
         raise refusal(log, "there is no variation in the heat", _WITH_SETBACK)
     if indoor_c.std() < _LEAST_ROOM_SWING_K:

@@ -54,7 +54,7 @@ class Episodes:
     ) -> None:
         self.count = count
         self.settings = given = validate(EpisodeSettings, settings, "the environment")
-        self.house = house = building if isinstance(building, House) else read_house(Path(building))
+        self.house = house = building if isinstance(building, House) else read_house(building)
         if seasons is None:
             seasons = load_split(given.weather, given.prices, house.timezone).train
         elif given.weather or given.prices:

@@ -13,6 +13,7 @@ from heatpilot.shared.validation import Frozen
 from heatpilot.trainer.plants.heat_pump import HeatPump
 
 MAX_STATES = 200
+MAX_NAME_LETTERS = 200
 HEAT, OUTDOOR, SOLAR, CONSTANT = range(4)
 # A house's usual demand is the heat that holds its room so far over outdoors.
 USUAL_LIFT_K = 15.0
@@ -74,7 +75,7 @@ class Dynamics(Frozen):
 
 
 class House(Frozen):
-    name: str = Field(max_length=200)
+    name: str = Field(max_length=MAX_NAME_LETTERS)
     dynamics: Dynamics
     heat_pump: HeatPump
     tariff: Tariff = Tariff()

@@ -110,14 +110,15 @@ class _StateSpaceFile(_HouseFile):
         return self._house_with(Dynamics(a=self.a, b=b, c=self.c), IDEAL_HEATER, default_name)
 
 
-def read_house(path: Path) -> House:
+def read_house(path: Path | str) -> House:
+    path = Path(path)
     try:
         if path.suffix.lower() == ".json":
             house = _StateSpaceFile.model_validate(_read_json(path)).house(path.stem)
         else:
             house = OwnersFile.model_validate(read_toml(path)).house(path.stem)
     except ValidationError as error:
-        raise UserError(f"{path}: {explain(error)}") from None
+        raise UserError(f"{path}: {explain(error, _HouseFile.model_fields)}") from None
     require_plausible_units(house, path)
     return house
 

@@ -26,7 +26,7 @@ def weights(learner):
     return torch.nn.utils.parameters_to_vector(learner.policy.parameters())
 
 
-@pytest.mark.parametrize(("algorithm", "steps"), [("sac", 110), ("dqn", 130), ("ppo", 680)])
+@pytest.mark.parametrize(("algorithm", "steps"), [("sac", 110), ("dqn", 130), ("PPO", 680)])
 def test_each_learner_trains_is_watched_and_can_be_a_source(algorithm, steps):
     watched = []
     trained = train_baseline(

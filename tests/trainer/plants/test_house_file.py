@@ -123,3 +123,9 @@ def test_any_typing_slip_gives_a_sound_house_or_a_message(read, place, slip):
     except UserError:
         return
     assert np.isfinite(house.holding_modulation(20, np.array(0.0)))
+
+
+def test_a_setting_that_was_added_under_the_last_table_is_told_its_place(tmp_path):
+    (tmp_path / "house.toml").write_text(NETWORK + 'timezone = "Europe/Berlin"')
+    with pytest.raises(UserError, match="move it above the first"):
+        read_house(str(tmp_path / "house.toml"))
