@@ -73,14 +73,18 @@ def fleet(
     Example: heatpilot fleet homes/ --prices prices.csv --out fleet
     """
     from heatpilot.shared.validation import UserError
+
+    if not homes.exists():
+        raise UserError(f"{homes}: no such folder or table")
+    if workers and ray_address:
+        raise UserError("--workers is for this machine, and a cluster has its own; leave it out")
+
     from heatpilot.trainer.cli.fleet_terminal import run_fleet
     from heatpilot.trainer.fleet.settings import FLEET_TUNING, FleetJob
     from heatpilot.trainer.learning.settings import read_settings
     from heatpilot.trainer.learning.source import choose_source
     from heatpilot.trainer.plants.house_file import read_house
 
-    if workers and ray_address:
-        raise UserError("--workers is for this machine, and a cluster has its own; leave it out")
     job = FleetJob(
         read_settings(config, seed, FLEET_TUNING, device=device),
         tuple(map(choose_source, sources)) if sources else (choose_source(None),),

@@ -105,12 +105,15 @@ def _show_summary(summary: Summary, out: Path) -> None:
             for name in ("saving", "cost_gap", "out_of_band")
         )
         show(
-            f"Simulated on {summary.data}, a released home saves {saving:.1f} % on average against "
-            f"its tuned thermostat, at {gap:+.1f} % over MPC and {misses:.2f} % out of band."
+            f"Simulated on {summary.data}, a released home costs on average {abs(saving):.1f} % "
+            f"{'more' if saving < 0 else 'less'} than with its tuned thermostat, at {gap:+.1f} % "
+            f"over MPC and {misses:.2f} % out of band."
         )
+    if dearer := summary.dearer_on_gateway():
+        show(f"With a gateway's imperfect inputs, the thermostat is cheaper in {dearer:,} of them.")
     if load := summary.load:
         show(
-            f"The summed load peaks at {load.fleet_kw.max():,.0f} kW, and with thermostats at "
-            f"{load.thermostats_kw.max():,.0f} kW."
+            f"The summed load peaks at {load.fleet_kw.max():,.{load.decimals}f} kW, and with "
+            f"thermostats at {load.thermostats_kw.max():,.{load.decimals}f} kW."
         )
     show(f"Table:  {out / folder.CSV_NAME}\nReport: {out / REPORT_NAME}")

@@ -64,6 +64,11 @@ class SummedLoad(NamedTuple):
     def peak(self) -> int:
         return int(self.fleet_kw.argmax())
 
+    @property
+    def decimals(self) -> int:
+        """That show its peak in kW to three digits or more."""
+        return sum(float(self.fleet_kw.max()) < limit_kw for limit_kw in (10, 100))
+
     def around_peak(self, steps: int) -> slice:
         """Up to so many steps to either side, within the peak's own week."""
         apart = np.abs(self.start_s - self.start_s[self.peak]) // STEP_S

@@ -55,6 +55,9 @@ class Summary(NamedTuple):
         """Of the released homes."""
         return [row[column] for row in self.having("released")]
 
+    def dearer_on_gateway(self) -> int:
+        return sum(saving < 0 for saving in self.figures("gateway_saving_percent"))
+
 
 def summarise(out: Path, sites: Iterable[str]) -> Summary:
     rows, data = [], ""

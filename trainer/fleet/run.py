@@ -159,4 +159,5 @@ class FleetRun:
 def _reason(error: Exception) -> str:
     text = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
     # A file's name may hold bytes that are not text.
-    return " ".join(text.encode(errors="replace").decode().split())[:2000]
+    lines = text.encode(errors="replace").decode().splitlines()
+    return "; ".join(filter(None, map(str.strip, lines)))[:2000]

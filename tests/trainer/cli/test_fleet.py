@@ -134,7 +134,7 @@ def test_a_bad_price_file_stops_the_run_before_any_home_is_touched(heatpilot, mo
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
-        ("fleet absent --out out", "absent: No such file"),
+        ("fleet absent --out out", "absent: no such folder"),
         ("fleet homes --out homes", "holds the homes themselves"),
         ("fleet homes/h0.toml --out out", "is one house"),
         ("fleet homes --out run", "report.html that no fleet wrote"),
