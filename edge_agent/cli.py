@@ -63,6 +63,7 @@ def main() -> None:
         if arguments.command == "check":
             from heatpilot.edge_agent.check import check
 
+            logging.disable()  # its findings say all that the log would
             sys.exit(0 if check(settings, arguments.wait) else 2)
         from heatpilot.edge_agent.daemon import Agent
 

@@ -35,6 +35,8 @@ def describe(
     reason = _REASONS.get(cause) or _why_the_actor(seen, decision)
     if seen.cap < 1 and decision.modulation in (0, seen.cap):
         reason += f", under a power cap of {seen.cap:.0%}"
+    if owner.mode == "shadow":
+        reason = f"In shadow mode, so nothing is sent. {reason}"
     return {
         "time": datetime.fromtimestamp(now.epoch_s, ZoneInfo(setup.timezone)).isoformat(),
         "mode": "shadow" if owner.mode == "shadow" else mode,

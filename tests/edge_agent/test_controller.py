@@ -172,3 +172,10 @@ def test_the_default_thermostat_settles_a_room_that_moves_eleven_kelvin_in_a_ste
         room_c = 19 + 0.4 * (room_c - 19) + 11 * desk.step(round(room_c, 1))["modulation"]
         rooms_c.append(room_c)
     assert rooms_c[48:] == pytest.approx([20.5] * 48, abs=0.2)
+
+
+def test_the_reason_in_shadow_mode_says_that_nothing_is_sent(desk_with):
+    desk = desk_with(steady(0.5))
+    assert desk.step()["reason"].startswith("Heating")
+    desk.own(mode="shadow")
+    assert "nothing is sent" in desk.step()["reason"]
