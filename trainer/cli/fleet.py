@@ -46,6 +46,7 @@ def fleet(
     workers: Annotated[
         int | None,
         Option(
+            metavar="N",
             min=1,
             max=1024,
             help="Processes on this machine.",
@@ -60,6 +61,7 @@ def fleet(
     batch: Annotated[
         int | None,
         Option(
+            metavar="N",
             min=1,
             max=1024,
             help="Homes that train at once.",

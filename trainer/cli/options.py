@@ -29,7 +29,7 @@ Out = Annotated[Path, Option(metavar="DIR", help="The folder for the actor and i
 Config = Annotated[Path | None, Option(metavar="FILE", help="Training settings as TOML.")]
 Seed = Annotated[
     int | None,
-    Option(min=0, max=2**31, help="The same seed gives the same actor.", show_default="0"),
+    Option(metavar="N", min=0, max=2**31, help="Gives the same actor again.", show_default="0"),
 ]
 Device = Annotated[
     str | None,
