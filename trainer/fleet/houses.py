@@ -14,12 +14,12 @@ from heatpilot.trainer.identify.files import read_back
 from heatpilot.trainer.identify.fit import fit_log
 from heatpilot.trainer.identify.house_text import house_toml
 from heatpilot.trainer.identify.household import Household
+from heatpilot.trainer.identify.pump import known_of_pump
 from heatpilot.trainer.identify.toml_text import table
 from heatpilot.trainer.plants.heat_pump import USUAL_LOW_FLOW_SAVING, HeatPump
-from heatpilot.trainer.plants.house import House
+from heatpilot.trainer.plants.house import MAX_NAME_LETTERS, House
 from heatpilot.trainer.plants.house_file import read_house, require_plausible_units
 
-_MOST_NAME_LETTERS = 200
 _CHOICES: dict[str, tuple[str, ...]] = {
     "heat_unit": get_args(HeatUnit),
     "temperature_unit": get_args(TemperatureUnit),
@@ -105,7 +105,7 @@ def fit_house(entry: Entry, like: House | None, contents: Sequence[bytes]) -> Fo
 
 def _household(entry: Entry, base: House | None) -> Household:
     household = Household.of(base) if base else Household()
-    given = dict(household) | {"name": entry.name[:_MOST_NAME_LETTERS]}
+    given = dict(household) | {"name": entry.name[:MAX_NAME_LETTERS]}
     if tariff := entry.part("tariff"):
         given["tariff"] = dict(household.tariff or {}) | tariff
     if band := entry.part("schedule"):
@@ -122,10 +122,7 @@ def _household(entry: Entry, base: House | None) -> Household:
 
 
 def _pump(entry: Entry, like: House | None) -> dict[str, Any]:
-    known = like.heat_pump.model_dump(exclude_unset=True) if like else {}
-    if like and like.costs_are_relative:
-        known.pop("cop", None)
-    return known | entry.part("heat_pump")
+    return (known_of_pump(like) if like else {}) | entry.part("heat_pump")
 
 
 def _refuse_cells(entry: Entry, part: Literal["building", "log"], why: str, but: str = "") -> None:

@@ -8,6 +8,7 @@ from heatpilot.shared.topics import SITE_PATTERN
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.fleet.houses import contents_of, fit_house, house_of
 from heatpilot.trainer.fleet.listing import list_homes, site_of
+from heatpilot.trainer.plants.heat_pump import HeatPump
 from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
 from tests.support.fleet import write_example
 from tests.support.logs import simulated_log, write_wide
@@ -104,3 +105,11 @@ def test_a_log_is_fitted_with_its_rows_choices(listed, tmp_path):
         UserError, match=f"(?s)^{re.escape(str(tmp_path))}/log.csv.*column of its table"
     ):
         fit_house(homes["untold"], like, contents_of(homes["untold"]))
+
+
+def test_a_log_takes_the_cop_of_the_like_house_even_where_that_is_the_default(listed, tmp_path):
+    write_wide(tmp_path / "log.csv", simulated_log(14))
+    like = read_house(EXAMPLE_HOUSE).model_copy(update={"heat_pump": HeatPump(capacity_kw=8)})
+    (entry,) = listed("site,log\nhome,log.csv\n").values()
+    house = fit_house(entry, like, contents_of(entry)).house
+    assert (house.heat_pump.cop, house.costs_are_relative) == (like.heat_pump.cop, False)
