@@ -5,3 +5,4 @@ from pathlib import Path
 STARTER_DIR = Path(__file__).parent / "starter"
 STARTER_ACTOR = STARTER_DIR / "actor.onnx"
 BOPTEST_ACTOR = Path(__file__).parent / "boptest" / "actor.onnx"
+BY_NAME = {actor.parent.name: actor for actor in (STARTER_ACTOR, BOPTEST_ACTOR)}

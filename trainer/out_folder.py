@@ -1,11 +1,13 @@
 """The folder that a command writes to."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from heatpilot.shared.files import write_atomically
 from heatpilot.shared.validation import UserError
 
 METRICS_NAME, REPORT_NAME = "metrics.json", "report.html"
@@ -23,3 +25,7 @@ def claim_folder(out: Path) -> Iterator[None]:
         raise UserError(f"{out}: cannot be the run's folder: {error.strerror}") from None
     with lock:
         yield
+
+
+def write_metrics(folder: Path, metrics: Mapping[str, object]) -> None:
+    write_atomically(folder / METRICS_NAME, json.dumps(metrics, indent=2).encode() + b"\n")

@@ -1,7 +1,6 @@
 """A run from start to end: train or transfer, then export, evaluate and report, in one folder."""
 
 import hashlib
-import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -23,7 +22,7 @@ from heatpilot.trainer.learning.export import export_actor, with_info
 from heatpilot.trainer.learning.settings import Settings
 from heatpilot.trainer.learning.training import Training
 from heatpilot.trainer.learning.transfer import Transfer
-from heatpilot.trainer.out_folder import METRICS_NAME, REPORT_NAME, claim_folder
+from heatpilot.trainer.out_folder import METRICS_NAME, REPORT_NAME, claim_folder, write_metrics
 from heatpilot.trainer.plants.house import House
 
 _RUN_FILES = ACTOR_NAME, METRICS_NAME, REPORT_NAME, CHECKPOINT_NAME
@@ -39,9 +38,8 @@ class Job:
     def fingerprint(self) -> str:
         digest = hashlib.sha256(self.house.model_dump_json().encode())
         for season in (*self.split.train, *self.split.validation):
-            digest.update(
-                np.stack([season.outdoor_c, season.solar_w_m2, season.spot_per_kwh]).tobytes()
-            )
+            series = season.outdoor_c, season.solar_w_m2, season.spot_per_kwh
+            digest.update(np.stack(series).tobytes())
         if self.transfer:
             digest.update(save(self.transfer.source.actor.state_dict()))
         return digest.hexdigest()
@@ -49,14 +47,14 @@ class Job:
 
 def run_job(
     job: Job,
-    out: Path,
+    out: Path | str,
     *,
     resume: bool = False,
     overwrite: bool = False,
     go_on: Callable[[Training], bool] = lambda training: True,
 ) -> Comparison | None:
     """`go_on` is asked after each update. If it says no, the run is saved, and returns None."""
-    with claim_folder(out):
+    with claim_folder(out := Path(out)):
         has_run = any((out / name).exists() for name in _RUN_FILES)
         if has_run and not (resume or overwrite):
             raise UserError(
@@ -87,9 +85,8 @@ def run_job(
 def export_run(run: Path) -> Path:
     """Writes the best actor so far, from the run's checkpoint."""
     checkpoint = Checkpoint.load(run)
-    write_atomically(
-        run / ACTOR_NAME, export_actor(checkpoint.best_actor(), checkpoint.record.info)
-    )
+    content = export_actor(checkpoint.best_actor(), checkpoint.record.info)
+    write_atomically(run / ACTOR_NAME, content)
     return run / ACTOR_NAME
 
 
@@ -145,6 +142,6 @@ def _finish(job: Job, training: Training, record: Record, out: Path) -> Comparis
     }
     _save(training, record.model_copy(update={"info": info}), out)
     write_atomically(out / ACTOR_NAME, with_info(content, info))
-    write_atomically(out / METRICS_NAME, json.dumps(metrics, indent=2).encode() + b"\n")
+    write_metrics(out, metrics)
     write_atomically(out / REPORT_NAME, render_report(comparison, training.curve).encode())
     return comparison

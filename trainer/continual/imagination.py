@@ -120,8 +120,7 @@ class _Dreamer:
         training = Training(
             ground, settings, self._transfer and _geared(self._transfer, gear), gear
         )
-        for _ in training.run():
-            pass
+        training.run_to_end()
 
         learner = Source(self._task.name, training.best, training.sac.critics.state_dict(), None)
         is_frozen = self._transfer is not None and self._transfer.regime == "frozen"

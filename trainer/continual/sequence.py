@@ -1,10 +1,8 @@
 """A run on black boxes from start to end: learn each task, then export, score and report."""
 
-import json
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
-from importlib.metadata import version
 from pathlib import Path
 
 from heatpilot.shared.actor_file import ACTOR_NAME, ActorFile
@@ -17,11 +15,13 @@ from heatpilot.trainer.continual.results import Curves, Point, Stage, metrics_of
 from heatpilot.trainer.continual.settings import PlantSettings, model_free_rival
 from heatpilot.trainer.continual.tasks import Task, Trial
 from heatpilot.trainer.continual.world_model import WORLD_MODEL_NAME, WorldModel
+from heatpilot.trainer.learning.actor_info import origin_of
 from heatpilot.trainer.learning.checkpoint import CHECKPOINT_NAME, Checkpoint, Record
 from heatpilot.trainer.learning.export import export_actor
+from heatpilot.trainer.learning.tensor_file import flattened
 from heatpilot.trainer.learning.training import start_torch
 from heatpilot.trainer.learning.transfer import Transfer
-from heatpilot.trainer.out_folder import METRICS_NAME, REPORT_NAME, claim_folder
+from heatpilot.trainer.out_folder import METRICS_NAME, REPORT_NAME, claim_folder, write_metrics
 
 MODEL_BASED, MODEL_FREE = "model-based", "model-free"
 MAX_TASKS = 1000
@@ -117,11 +117,8 @@ class TaskSequence:
 
     def _write_actor(self, task: Task, last: Snapshot, folder: Path) -> None:
         settings, transfer, curves = self._settings, self._transfer, self.stages[-1].curves
-        how = f"{transfer.regime} transfer from {transfer.source.name}" if transfer else "training"
-        origin = (
-            f"heatpilot {version('heatpilot')}: {how}, {settings.preset} preset, {settings.mode} "
-            f"mode, seed {settings.seed}, on {last.real_steps:,} steps of {task.info.origin}"
-        )
+        data = f"{last.real_steps:,} steps of {task.info.origin}"
+        origin = origin_of(settings, transfer, data, f"{settings.preset} preset")
         scores = {
             f"{month.lower()}_{name}": value
             for month, mark in (curves.kept.marks if curves else {}).items()
@@ -132,16 +129,14 @@ class TaskSequence:
         write_atomically(folder / ACTOR_NAME, export_actor(last.learner.actor, info))
         if last.learner.critics:
             parts = {"best": last.learner.actor.state_dict(), "sac.critics": last.learner.critics}
-            tensors = {f"{part}.{n}": t for part, named in parts.items() for n, t in named.items()}
             regime = transfer.regime if transfer else None
             record = Record(settings=settings, regime=regime, fingerprint=task.key, info=info)
-            Checkpoint(record, tensors).save(folder)
+            Checkpoint(record, flattened(parts)).save(folder)
 
     def _write_results(self, out: Path) -> None:
         if self.model.tasks:
             self.model.save(out)
-        metrics = metrics_of(self.stages, self._settings.model_dump())
-        write_atomically(out / METRICS_NAME, json.dumps(metrics, indent=2).encode() + b"\n")
+        write_metrics(out, metrics_of(self.stages, self._settings.model_dump()))
         plants = dict.fromkeys(task.info.origin for task in self._tasks)
         page = render_report(self.stages, self._settings, list(plants))
         write_atomically(out / REPORT_NAME, page.encode())

@@ -6,10 +6,7 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
 
-from heatpilot.shared.files import write_atomically
 from heatpilot.shared.steps import STEPS_PER_DAY, STEPS_PER_HOUR
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.continual.dyna import learn_from_steps
@@ -19,6 +16,7 @@ from heatpilot.trainer.continual.real_steps import Snapshot
 from heatpilot.trainer.continual.settings import PlantSettings, Preset
 from heatpilot.trainer.continual.step_model import StepModel
 from heatpilot.trainer.continual.tasks import Task
+from heatpilot.trainer.learning.tensor_file import reading_tensors, write_tensors
 from heatpilot.trainer.learning.transfer import Transfer
 
 FORMAT = 1
@@ -38,29 +36,18 @@ class WorldModel:
         path = path / WORLD_MODEL_NAME if path.is_dir() else path
         if not path.is_file():
             raise UserError(f"{path}: no such world model; `heatpilot continual` writes one")
-        try:
-            with safe_open(path, "pt") as file:
-                metadata = file.metadata() or {}
-                if metadata["format"] != str(FORMAT):
-                    raise UserError(
-                        f"{path}: world model format {metadata['format']!r}, but this release "
-                        f"reads format {FORMAT}; upgrade heatpilot"
-                    )
-                tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-            is_paper = metadata["preset"] == "paper"
+        with reading_tensors(path, FORMAT, "world model") as (tensors, texts):
+            is_paper = texts["preset"] == "paper"
             width = len(tensors["reward.hidden.bias"]) if is_paper else 0
             model = cls("paper" if is_paper else "default", width)
-            for key in json.loads(metadata["tasks"]):
+            for key in json.loads(texts["tasks"]):
                 model._finish(model._number_of(str(key)))
             model.networks.load_state_dict(tensors)
-        except (SafetensorError, OSError, KeyError, RuntimeError, TypeError, ValueError):
-            raise UserError(f"{path}: damaged, or not a heatpilot world model") from None
         return model
 
     def save(self, folder: Path) -> None:
-        metadata = {"format": str(FORMAT), "preset": self.preset, "tasks": json.dumps(self.tasks)}
-        tensors = {name: each.contiguous() for name, each in self.networks.state_dict().items()}
-        write_atomically(folder / WORLD_MODEL_NAME, save(tensors, metadata))
+        weights, tasks = self.networks.state_dict(), json.dumps(self.tasks)
+        write_tensors(folder / WORLD_MODEL_NAME, FORMAT, weights, preset=self.preset, tasks=tasks)
 
     def learn(
         self, task: Task, settings: PlantSettings, transfer: Transfer | None = None

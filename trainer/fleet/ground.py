@@ -1,6 +1,7 @@
 """One ground for a batch of homes, which share their tapes."""
 
 from collections.abc import Sequence
+from math import ceil
 
 import numpy as np
 import torch
@@ -32,7 +33,7 @@ def ground_of(
     """`mpcs` are each house's on its validation weeks, of which all have equally many."""
     homes = list(zip(houses, splits, strict=True))
     rng = np.random.default_rng(settings.seed)
-    rows = max(-(-settings.practice_weeks // len(houses)), _LEAST_ROWS_A_HOME)
+    rows = max(ceil(settings.practice_weeks / len(houses)), _LEAST_ROWS_A_HOME)
     conditions = interleave(
         [practice_conditions(rng, rows, house, split, settings.own_share) for house, split in homes]
     )

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, Self
 
-from heatpilot.trainer.evaluation.scores import excess_percent, score, selection_score
+from heatpilot.trainer.evaluation.scores import cost_gap_percent, selection_score
 from heatpilot.trainer.plants.simulation import Trajectory
 
 Status = Literal["released", "withheld", "failed"]
@@ -28,7 +28,7 @@ class Verdict(NamedTuple):
 
     @classmethod
     def of(cls, actor: Trajectory, thermostat: Trajectory, mpc: Trajectory) -> Self:
-        saving_percent = -excess_percent(score(actor).cost, score(thermostat).cost)
+        saving_percent = -cost_gap_percent(actor, thermostat)
         return cls(saving_percent, selection_score(actor, mpc), selection_score(thermostat, mpc))
 
     @property

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
+from math import ceil
 from pathlib import Path
 from typing import NamedTuple
 
@@ -79,7 +80,7 @@ class FleetRun:
         self, sites: Sequence[str], workers: Workers, tell: Callable[[str, Outcome], None]
     ) -> None:
         """The batches follow from `sites` alone, so any workers give the same actors."""
-        count = -(-len(sites) // self._job.homes_at_once)
+        count = ceil(len(sites) / self._job.homes_at_once)
         batches = [[sites[k] for k in part] for part in np.array_split(range(len(sites)), count)]
         self._workers, self._tell = workers, tell
         asyncio.run(self._run_batches(batches))

@@ -63,8 +63,7 @@ def train(homes: Sequence[Home], settings: Settings, source: Source) -> list[Tra
     houses, splits, prepared = zip(*homes, strict=True)
     ground = ground_of(houses, [one.mpc for one in prepared], splits, settings)
     training = Training(ground, settings, transfer := Transfer(source, "full"))
-    for _ in training.run():
-        pass
+    training.run_to_end()
     info = info_of_training(settings, transfer, splits[0], ground.conditions)
     return [
         Trained(best.state_dict(), with_house(info, home.house, home.prepared.thermostat), curve)

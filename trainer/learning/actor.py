@@ -16,6 +16,7 @@ from heatpilot.trainer.learning.forecast_features import FORECAST_FEATURES, PRIC
 from heatpilot.trainer.learning.home_axis import affine, by_home, by_run, for_each_run, stacked
 from heatpilot.trainer.learning.levels import Levels
 from heatpilot.trainer.learning.memory import HISTORY, Memory
+from heatpilot.trainer.learning.tensor_file import under
 from heatpilot.trainer.learning.traits import IS_TOLD, TRAITS, modulation_unit
 
 _MEASURED = HISTORY + 7  # the parts of `sensed` that come before the traits
@@ -233,11 +234,6 @@ class Actor(nn.Module):
             return compressor, memory
         switches = torch.where(compressor > RUNNING_MODULATION, others[:, 2:], others[:, :2])
         return torch.cat([compressor, switches.round()], dim=1), memory
-
-
-def under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """Those whose names start with `prefix`, without it."""
-    return {n.removeprefix(prefix): t for n, t in tensors.items() if n.startswith(prefix)}
 
 
 def squash(sample: Tensor, unit: Tensor) -> Tensor:

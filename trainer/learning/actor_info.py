@@ -11,13 +11,17 @@ from heatpilot.trainer.plants.house import HEAT, House
 from heatpilot.trainer.plants.simulation import Conditions
 
 
+def origin_of(settings: Settings, transfer: Transfer | None, data: str, *details: str) -> str:
+    how = f"{transfer.regime} transfer from {transfer.source.name}" if transfer else "training"
+    facts = how, *details, f"{settings.mode} mode", f"seed {settings.seed}", f"on {data}"
+    return f"heatpilot {version('heatpilot')}: {', '.join(facts)}"
+
+
 def info_of_training(
     settings: Settings, transfer: Transfer | None, split: Split, practised: Conditions
 ) -> ActorInfo:
-    how = f"{transfer.regime} transfer from {transfer.source.name}" if transfer else "training"
     return ActorInfo(
-        origin=f"heatpilot {version('heatpilot')}: {how}, {settings.mode} mode, "
-        f"seed {settings.seed}, on {split.description}",
+        origin=origin_of(settings, transfer, split.description),
         trained_on={
             name: (round(float(series.min()), 1), round(float(series.max()), 1))
             for name, series in practised._asdict().items()

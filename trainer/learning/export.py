@@ -18,12 +18,13 @@ from heatpilot.shared.actor_file import (
     Observation,
 )
 from heatpilot.shared.steps import HORIZON_SLOTS
-from heatpilot.trainer.learning.actor import Actor, Moment, under
+from heatpilot.trainer.learning.actor import Actor, Moment
 from heatpilot.trainer.learning.forecast_features import (
     band_features,
     price_features,
     weather_features,
 )
+from heatpilot.trainer.learning.tensor_file import under
 
 _OPSET = 18
 _TOLERANCE = 1e-3

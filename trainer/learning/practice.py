@@ -39,9 +39,8 @@ def practice_conditions(
             outdoor_c[row], solar_w_m2[row], _ = _days_from(rng, split.train)
         elif rng.random() < 0.25:
             # The actor must go by the sun's forecast, and not by its usual hours and strength.
-            solar_w_m2[row] = np.roll(solar_w_m2[row], rng.integers(STEPS_PER_DAY)) * rng.uniform(
-                1, 2
-            )
+            shifted_w_m2 = np.roll(solar_w_m2[row], rng.integers(STEPS_PER_DAY))
+            solar_w_m2[row] = shifted_w_m2 * rng.uniform(1, 2)
         if own_prices and split.price_source:
             spot[row] = _days_from(rng, split.train)[2]
         elif not own_prices:

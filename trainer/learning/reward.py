@@ -90,6 +90,5 @@ def _marginal_price(ranked: Tensor, duty: Tensor) -> Tensor:
     """What the dearest slot costs, if the pump runs flat out in the cheapest `duty` of a day."""
     position = duty.clamp(0, 0.999).sqrt()[..., None] * (len(PRICE_RANKS) - 1)
     below = position.long()
-    return torch.lerp(ranked.gather(-1, below), ranked.gather(-1, below + 1), position.frac())[
-        ..., 0
-    ]
+    cheaper, dearer = ranked.gather(-1, below), ranked.gather(-1, below + 1)
+    return torch.lerp(cheaper, dearer, position.frac())[..., 0]

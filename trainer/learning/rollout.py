@@ -142,9 +142,8 @@ def _advance(
     command = applied if others is None else torch.cat([applied, others], dim=1)
     state = plant.step(now.state, command, drift, full_heat)
     room_c = now.state.detach()[:, :1]
-    return _Standing(
-        state, room_c, applied, pump.modulation, pump.steps_since_switch, memory
-    ), command
+    then = _Standing(state, room_c, applied, pump.modulation, pump.steps_since_switch, memory)
+    return then, command
 
 
 @cache

@@ -138,11 +138,10 @@ class Sac(nn.Module):
         """
         probed = slice(0, -1, PROBE_STRIDE)
         seen = taken.at(probed).detach()
-        discounts = _powers(self.settings.discount, len(taken.reward), state_worth)[
-            probed, None, None
-        ]
-        moves = run.course.homes.readouts.mT @ run.course.homes.pulses  # (B, readouts, pulses)
-        found = ((state_worth / discounts)[..., None] * run.course.homes.pulses).sum(-2)
+        discounts = _powers(self.settings.discount, len(taken.reward), state_worth)[probed]
+        readouts, pulses = run.course.homes.readouts, run.course.homes.pulses
+        moves = readouts.mT @ pulses  # (B, readouts, pulses)
+        found = ((state_worth / discounts[:, None, None])[..., None] * pulses).sum(-2)
         found -= seen.hints[..., WORTH_HINT, None] * moves[:, 0]
         scales = constant_on(found.device, READOUT_SCALES)
         slopes = self.critics.slopes(seen)[..., : len(scales)] * scales

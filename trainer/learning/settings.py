@@ -1,6 +1,7 @@
 """How an actor is trained. One set of defaults serves every house."""
 
 import re
+from collections import ChainMap
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -85,10 +86,8 @@ FINE_TUNING: dict[str, Any] = {
 
 def choose_settings(given: dict[str, Any], source: object, *presets: dict[str, Any]) -> Settings:
     """What is given outranks the presets. Model-free training has defaults of its own."""
-    chosen: dict[str, Any] = {}
-    for preset in (*presets, MODEL_FREE if given.get("mode") == "model-free" else {}, given):
-        chosen |= preset
-    return validate(Settings, chosen, source)
+    of_mode = MODEL_FREE if given.get("mode") == "model-free" else {}
+    return validate(Settings, dict(ChainMap(given, of_mode, *reversed(presets))), source)
 
 
 def read_settings(

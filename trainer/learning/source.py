@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
-from heatpilot.models import STARTER_DIR
+from heatpilot.models import BY_NAME, STARTER_DIR
 from heatpilot.shared.actor_file import ACTOR_NAME, ActorFile
 from heatpilot.shared.validation import UserError, validate
-from heatpilot.trainer.learning.actor import Actor, under
+from heatpilot.trainer.learning.actor import Actor
 from heatpilot.trainer.learning.checkpoint import CHECKPOINT_NAME, Checkpoint
 from heatpilot.trainer.learning.distance import distance, time_constants_h
 from heatpilot.trainer.learning.export import weights_in
+from heatpilot.trainer.learning.tensor_file import under
 from heatpilot.trainer.learning.transfer import Source
 from heatpilot.trainer.plants.generated_homes import generate_homes
 from heatpilot.trainer.plants.house import House
@@ -18,17 +19,20 @@ _POPULATION = 200
 
 def choose_source(given: Path | None) -> Source:
     """The starter, unless another is given. It beats a choice among narrower sources."""
-    if given is None or (given == Path(STARTER_DIR.name) and not given.exists()):
+    if given is None:
         return read_source(STARTER_DIR)
+    if str(given) in BY_NAME and not given.exists():
+        return read_source(BY_NAME[str(given)].parent)
     return read_source(given)
 
 
 def describe_choice(source: Source, house: House) -> str:
     envelope_h = time_constants_h(house)[0]
     if source.house is None:
+        school = "homes of every kind" if source.actor.estimator else "one plant"
         return (
-            f"Starting from {source.name}, which was trained on homes of every kind. This one's "
-            f"slowest time constant is {envelope_h:.0f} h."
+            f"Starting from {source.name}, which was trained on {school}. This house's slowest "
+            f"time constant is {envelope_h:.0f} h."
         )
     apart = distance(source.house, house, [home.house for home in generate_homes(0, _POPULATION)])
     return (

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from copy import deepcopy
+from math import ceil
 from typing import Self
 
 import torch
@@ -11,7 +12,7 @@ from torch import Tensor
 from heatpilot.shared.steps import STEPS_PER_DAY
 from heatpilot.trainer.data.season import Split
 from heatpilot.trainer.evaluation.learning_curve import CurvePoint
-from heatpilot.trainer.learning.actor import Actor, under
+from heatpilot.trainer.learning.actor import Actor
 from heatpilot.trainer.learning.course import Course
 from heatpilot.trainer.learning.devices import (
     moved,
@@ -26,6 +27,7 @@ from heatpilot.trainer.learning.practice import EPISODE_STEPS
 from heatpilot.trainer.learning.rollout import roll_out
 from heatpilot.trainer.learning.sac import Sac
 from heatpilot.trainer.learning.settings import Settings
+from heatpilot.trainer.learning.tensor_file import flattened, under
 from heatpilot.trainer.learning.transfer import CONTINUOUS_COMPRESSOR, Gear, Transfer, start_learner
 from heatpilot.trainer.plants.house import House
 from heatpilot.trainer.plants.simulation import take_rows
@@ -96,7 +98,7 @@ class Training:
 
     def run(self) -> Iterator[CurvePoint | None]:
         """Yields after each update, with the new point of the curve where there is one."""
-        between = -(-self.settings.updates // self.settings.validations)
+        between = ceil(self.settings.updates / self.settings.validations)
         while self.update < self.updates:
             started = time.perf_counter()
             self._practise()
@@ -105,6 +107,10 @@ class Training:
             is_due = self.update % between == 0 or self.update == self.updates
             yield self._validate(self.sac.actor) if is_due else None
 
+    def run_to_end(self) -> None:
+        for _ in self.run():
+            pass
+
     def state(self) -> dict[str, Tensor]:
         """With the curve, all that `restore` needs to go on as if it had never stopped."""
         parts = {"best": self.best.state_dict(), "sac.critics": self.sac.critics.state_dict()}
@@ -112,8 +118,7 @@ class Training:
             parts["sac"] = self.sac.state_dict()
             parts["episodes"] = self._episodes._asdict()
             parts["random"] = random_state(self._device)
-        state = {f"{part}.{name}": t for part, named in parts.items() for name, t in named.items()}
-        return moved(state, "cpu")
+        return moved(flattened(parts), "cpu")
 
     def restore(
         self, state: dict[str, Tensor], update: int, seconds: float, curve: list[CurvePoint]

@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import pytest
 import torch
@@ -9,11 +10,12 @@ from heatpilot.shared.actor_file import ActorFile, ActorInfo
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.learning.distance import distance
 from heatpilot.trainer.learning.export import export_actor, with_info
-from heatpilot.trainer.learning.source import choose_source
+from heatpilot.trainer.learning.source import choose_source, describe_choice
 from heatpilot.trainer.learning.training import Training
 from heatpilot.trainer.learning.transfer import Transfer
 from heatpilot.trainer.plants.generated_homes import generate_homes
 from heatpilot.trainer.plants.house import Dynamics
+from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
 from tests.support.actors import write_actor
 from tests.support.training import short_split, spot_house, tiny
 
@@ -115,3 +117,9 @@ def test_distance_goes_by_the_envelope_and_takes_any_order():
         < distance(house(60.0, 2), house(62.0), homes)
         < distance(house(60.0, 2), house(200.0, 2), homes)
     )
+
+
+def test_a_shipped_actor_for_one_plant_is_found_by_name_and_not_called_general():
+    house = read_house(EXAMPLE_HOUSE)
+    assert "one plant" in describe_choice(choose_source(Path("boptest")), house)
+    assert "every kind" in describe_choice(choose_source(Path("starter")), house)
