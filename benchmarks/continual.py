@@ -1,6 +1,6 @@
 """Learning the twin as a black box: the three tasks, forgetting, transfer, and the shipped actor.
 
-python -m benchmarks.continual DATA/boptest tasks|transfer|shipped [--seeds 0 1 2] [--config FILE]
+python -m benchmarks.continual DATA/boptest tasks|home|transfer|shipped [--seeds 0 1 2]
 """
 
 import argparse
@@ -16,7 +16,7 @@ from heatpilot.shared.actor_file import ActorFile
 from heatpilot.trainer.continual.results import Curves, Marks, Stage, error_growth_percent
 from heatpilot.trainer.continual.sequence import MODEL_BASED, TaskSequence
 from heatpilot.trainer.continual.settings import PlantSettings, plant_settings, read_plant_settings
-from heatpilot.trainer.continual.tasks import MONTHS, Task, case_task
+from heatpilot.trainer.continual.tasks import MONTHS, Task, case_task, house_task
 from heatpilot.trainer.evaluation.kpis import run_variants
 from heatpilot.trainer.learning.source import choose_source
 from heatpilot.trainer.learning.transfer import Regime, Transfer
@@ -24,6 +24,7 @@ from heatpilot.trainer.plants.boptest.boundary import Boundary, read_boundary
 from heatpilot.trainer.plants.boptest.facts import TEST_DAYS
 from heatpilot.trainer.plants.boptest.twin import Twin, Twins
 from heatpilot.trainer.plants.boptest.variants import random_variants
+from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
 
 MARK_HEADINGS = [f"{month} {what}" for month in MONTHS for what in ("cost", "K h", "starts")]
 
@@ -87,6 +88,21 @@ def three_tasks(first: Task, second: Task, seeds: list[PlantSettings]) -> None:
     print(f"Task 2's most discomfort at any point of its curves: {max(worst):.1f} K h")
 
 
+def another_home(first: Task, seeds: list[PlantSettings]) -> None:
+    """Forgetting where the next task is another plant. Random commands make all the steps."""
+    tasks, rows = [first, house_task(read_house(EXAMPLE_HOUSE))], []
+    for beta in seeds[0].beta, 0.0:
+        only_models = {"beta": beta, "training_days": (14,), "updates": 1, "model_free_episodes": 0}
+        growths = []
+        for settings in seeds:
+            sequence = TaskSequence(tasks, settings.model_copy(update=only_models))
+            for task in tasks:
+                sequence.learn(task)
+            growths.append(error_growth_percent(sequence.stages, first.name))
+        rows.append((f"{beta:g}", mean_and_range(growths)))
+    print_table(["beta", "growth of task 1's error over another home, %"], rows)
+
+
 def transfers(task: Task, seeds: list[PlantSettings]) -> None:
     """From the starter, which has seen only linear homes."""
     rows = []
@@ -119,7 +135,7 @@ def shipped(task: Task, boundary: Boundary, paths: list[Path]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("part", choices=["tasks", "transfer", "shipped"])
+    parser.add_argument("part", choices=["tasks", "home", "transfer", "shipped"])
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--config", type=Path)
     parser.add_argument("--actors", type=Path, nargs="+", default=[BOPTEST_ACTOR])
@@ -129,6 +145,8 @@ def main() -> None:
     seeds = [read_plant_settings(given.config, {}, seed=seed) for seed in given.seeds]
     if given.part == "tasks":
         three_tasks(case_task(twin, 1), case_task(twin, 3), seeds)
+    elif given.part == "home":
+        another_home(case_task(twin, 1), seeds)
     elif given.part == "transfer":
         transfers(case_task(twin, 1), seeds)
     else:
