@@ -1,9 +1,4 @@
-"""The generators' statistics beside real series, and the time that the readers take."""
-
-import tempfile
-from collections.abc import Callable
-from pathlib import Path
-from timeit import repeat
+"""The generators' statistics beside real series."""
 
 import numpy as np
 import pandas as pd
@@ -105,42 +100,10 @@ def compare_prices(rng: np.random.Generator) -> None:
     print_statistics(rows)
 
 
-def price_csv(hours: pd.DatetimeIndex) -> list[str]:
-    rows = (f"{hour.isoformat()}Z,{number % 997 / 7:.2f}" for number, hour in enumerate(hours))
-    return ["time_utc,price_eur_mwh", *rows]
-
-
-def weather_epw(hours: pd.DatetimeIndex) -> list[str]:
-    rest = "0,?,4.5,2.1,88,99672,0,0,352,120" + ",9999" * 21
-    rows = (f"{hour.year},{hour.month},{hour.day},{hour.hour + 1},{rest}" for hour in hours)
-    return ["LOCATION,Town,,,,,50,10,1,100", "DATA PERIODS,1,1,Data,Sunday,1/1,12/31", *rows]
-
-
-def reading_seconds(
-    name: str, lines: list[str], read: Callable[[Path, str], object], runs: int = 3
-) -> float:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, name)
-        path.write_text("\n".join(lines))
-        return min(repeat(lambda: read(path, ZONE), number=1, repeat=runs))
-
-
-def time_readers() -> None:
-    rows = {}
-    for years in (1, 10):
-        hours = pd.date_range("2011-01-01", periods=8760 * years, freq="h")
-        rows[f"{len(hours):,} rows"] = {
-            "price CSV, s": reading_seconds("prices.csv", price_csv(hours), read_prices),
-            "EPW, s": reading_seconds("weather.epw", weather_epw(hours), read_weather),
-        }
-    print_statistics(rows)
-
-
 def main() -> None:
     rng = np.random.default_rng(0)
     compare_weather(rng)
     compare_prices(rng)
-    time_readers()
 
 
 if __name__ == "__main__":
