@@ -12,6 +12,9 @@ from heatpilot.trainer.comparison.compare import compare
 from heatpilot.trainer.comparison.results import Comparison
 from heatpilot.trainer.evaluation.learning_curve import CurvePoint
 
+# A third of the default's steps, with a narrower margin. It was chosen on the validation weeks.
+SHORT = "episodes = 32\nsteps = 96\ncomfort_softness = 0.1\nexact_share = 0.65\nown_share = 0.8"
+
 
 class Measured(NamedTuple):
     comparison: Comparison
@@ -32,6 +35,13 @@ def measure(case: tuple[str, int]) -> Measured:
     )
 
 
+def measure_short(case: tuple[str, int]) -> Comparison:
+    home, seed = case
+    arguments = "transfer", "--building", home_file(home), "--seed", seed
+    run = run_command(f"transfer-short-{home}-{seed}", *arguments, config=SHORT)
+    return compare(run.actor(), real_home(home), paper_split())
+
+
 def convergence_row(name: str, runs: list[Measured]) -> tuple[str, ...]:
     scratch, tuned = mean_curve([m.from_scratch for m in runs]), mean_curve([m.curve for m in runs])
     goal = scratch[-1].cost_gap_percent + 1
@@ -48,6 +58,7 @@ def main() -> None:
         ("home", "goal: gap, %", "steps from scratch", "steps with transfer"),
         [convergence_row(*item) for item in (by_home | {"all": measured}).items()],
     )
+    print_scores({"a short schedule": in_parallel(measure_short, cases)})
 
 
 if __name__ == "__main__":
