@@ -49,6 +49,7 @@ def fit(
     from heatpilot.trainer.identify.fit import fit_log
     from heatpilot.trainer.identify.house_text import house_toml, summary
     from heatpilot.trainer.identify.household import Household
+    from heatpilot.trainer.identify.pump import known_of_pump
     from heatpilot.trainer.identify.report import render_fit_report
     from heatpilot.trainer.plants.heat_pump import USUAL_LOW_FLOW_SAVING
     from heatpilot.trainer.plants.house_file import read_house
@@ -64,11 +65,7 @@ def fit(
     household, pump = Household(), {}
     if like:
         known = read_house(like)
-        household, pump = Household.of(known), known.heat_pump.model_dump(exclude_unset=True)
-        if known.costs_are_relative:
-            pump.pop("cop", None)
-        else:
-            pump["cop"] = known.heat_pump.cop
+        household, pump = Household.of(known), known_of_pump(known)
     stated = {
         "capacity_kw": capacity_kw,
         "cop": cop,

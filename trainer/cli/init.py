@@ -95,7 +95,12 @@ def init(
     for caveat in known.caveats:
         show(caveat)
     show(f"House: {house}\nAgent: {agent}")
-    show(f"Next:  heatpilot transfer --building {house} --out {out / 'run'}")
+    series = ""
+    if known.place and known.zone:
+        place = ",".join(map(str, known.place))
+        show(f"Next:  heatpilot data --place={place} --zone {known.zone} --out {out}")
+        series = f" --weather {out / 'weather.json'} --prices {out / 'prices.json'}"
+    show(f"Next:  heatpilot transfer --building {house}{series} --out {out / 'run'}")
 
 
 def _lacking(given: dict[str, Any]) -> list[str]:

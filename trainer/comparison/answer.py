@@ -31,15 +31,18 @@ def verdict(rival: Rival, saving: Saving, house: House) -> str:
     figure = amount(abs(saving.percent), saving, house)
     if has_money(house):
         figure += f" on a bill of {amount(100, saving, house)} ({abs(saving.percent):.1f} %)"
-    lowest, highest = (
-        amount(percent, saving, house) for percent in (saving.low_percent, saving.high_percent)
+    low, high = (
+        amount(abs(end), saving, house) for end in (saving.low_percent, saving.high_percent)
     )
+    if saving.low_percent >= 0:
+        likely = f"The likely saving is {low} to {high}."
+    elif saving.high_percent <= 0:
+        likely = f"It is likely to cost {high} to {low} more."
+    else:
+        likely = f"It may cost anything from {low} more to {high} less."
     outcome = f"saves {figure}" if saving.percent >= 0 else f"costs more, by {figure}"
-    doubt = " It may well be nothing." if saving.low_percent < 0 < saving.percent else ""
-    return (
-        f"Against a {RIVAL_NAMES[rival]}, a season {outcome}. The likely saving is {lowest} to "
-        f"{highest}.{' That is negligible.' if is_negligible(saving) else doubt}"
-    )
+    negligible = " That is negligible." * is_negligible(saving)
+    return f"Against a {RIVAL_NAMES[rival]}, a season {outcome}. {likely}{negligible}"
 
 
 def comfort_sentence(season: SeasonSaving) -> str:

@@ -78,6 +78,7 @@ class Known(Frozen):
         if name == "emitter":
             text = text.lower()
         elif name not in ("place", "zone", "timezone"):
+            text = text.rstrip("% ") if name == "vat" else text
             if re.fullmatch(r"[1-9][0-9]{0,2}[.,][0-9]{3}", text):
                 raise UserError("that could be thousands or decimals; write it like 15000 or 8.5")
             text = text.replace(",", ".")

@@ -69,8 +69,8 @@ def test_the_range_grows_where_weeks_or_houses_disagree():
         ((5, 3, 7), False, "saves 50 on a bill of 1,000 (5.0 %). The likely saving is 30 to 70."),
         ((5, 3, 7), True, "saves 5.0 %. The likely saving is 3.0 % to 7.0 %."),
         ((0.4, -1, 2), False, "That is negligible."),
-        ((2, -1, 5), False, "It may well be nothing."),
-        ((-3, -5, -1), False, "-50 to -10."),
+        ((2, -1, 5), False, "anything from 10 more to 50 less."),
+        ((-3, -5, -1), False, "cost 10 to 50 more."),
     ],
 )
 def test_the_answer_in_words(percents, is_relative, words):
