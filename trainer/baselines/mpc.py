@@ -22,6 +22,7 @@ QUICK_REPLAN_STEPS = 8
 _MISS_PRICE = 20.0 * STEPS_PER_DAY
 _STAGES = 4
 _ROUNDING_SLOTS = 4
+_DEVEX = 1
 _SLOTS = np.arange(HORIZON_SLOTS, dtype=np.int32)
 
 
@@ -58,6 +59,17 @@ class Planner:
         self._solver.addRows(
             HORIZON_SLOTS, -free, free, rows.nnz, rows.indptr[:-1], rows.indices, rows.data
         )
+
+    def move_on(self) -> None:
+        """Shifts the last plan's basis by a slot, from where the next takes few iterations."""
+        basis = self._solver.getBasis()
+        for part in "col_status", "row_status":
+            status = getattr(basis, part)
+            days = (status[at : at + HORIZON_SLOTS] for at in range(0, len(status), HORIZON_SLOTS))
+            setattr(basis, part, [each for day in days for each in (*day[1:], day[0])])
+        # This spares HiGHS the exact pricing weights of a new basis.
+        self._solver.setOptionValue("simplex_dual_edge_weight_strategy", _DEVEX)
+        self._solver.setBasis(basis)
 
     def plan(self, price: Floats, most_heat: Floats, lower_k: Floats, upper_k: Floats) -> Floats:
         """The heat in each slot that keeps the rise over an unheated house within the bounds."""
@@ -102,6 +114,8 @@ def follow_plans(house: House, simulation: Simulation, replan_steps: int = 1) ->
         lower_k = conditions.lower_c[:, ahead] - unheated_c
         for row in np.flatnonzero(next_plan_step <= now):
             most, upper_k = most_heat[row, ahead], conditions.upper_c[row, ahead] - unheated_c[row]
+            if now and replan_steps == 1:
+                planners[row].move_on()
             heat = planners[row].plan(price[row, ahead], most, lower_k[row], upper_k)
             planned[row, ahead] = heat / most
             next_plan_step[row] = now + min(replan_steps, HORIZON_SLOTS)
