@@ -46,9 +46,11 @@ class Curves:
         return next(iter(self.learners.values()))[-1]
 
     def steps_to_beat(self, learner: str) -> int | None:
-        """The real steps after which it first beat the baseline."""
-        beating = (point for point in self.learners[learner] if point.beats(self.baseline))
-        return next((point.real_steps for point in beating), None)
+        """The real steps after which it first beat the baseline, if its last actor still does."""
+        points = self.learners[learner]
+        if not points[-1].beats(self.baseline):
+            return None
+        return next(point.real_steps for point in points if point.beats(self.baseline))
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from heatpilot.trainer.continual.tasks import Task, Trial
 from heatpilot.trainer.continual.world_model import WORLD_MODEL_NAME, WorldModel
 from heatpilot.trainer.learning.actor_info import origin_of
 from heatpilot.trainer.learning.checkpoint import CHECKPOINT_NAME, Checkpoint, Record
+from heatpilot.trainer.learning.devices import require_device
 from heatpilot.trainer.learning.export import export_actor
 from heatpilot.trainer.learning.tensor_file import flattened
 from heatpilot.trainer.learning.training import start_torch
@@ -46,6 +47,7 @@ class TaskSequence:
         for task in tasks:
             if needs_steps and not isinstance(task.source, Trial):
                 raise UserError(f"{task.name}: only the default preset can learn from a log")
+        require_device(settings.device)
         start_torch(settings.seed)
         self.model = model or WorldModel(settings.preset, settings.hypernetwork_width)
         self.stages: list[Stage] = []

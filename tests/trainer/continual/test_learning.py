@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from heatpilot.trainer.continual.results import Curves, Mark, Point
 from heatpilot.trainer.continual.sequence import TaskSequence
 from heatpilot.trainer.continual.settings import EPISODE_DAYS, plant_settings
 from heatpilot.trainer.continual.tasks import case_task
@@ -31,6 +32,16 @@ def test_a_week_of_real_steps_beats_the_built_in_pi(twin):
     curves = sequence.stages[0].curves
     assert curves.steps_to_beat("model-based") == box.steps == 7 * 96
     assert curves.kept.marks["January"].cost < 0.8 * curves.baseline["January"].cost
+
+
+def test_a_learner_that_ends_worse_than_the_baseline_has_not_beaten_it():
+    good, cold = {"January": Mark(0.6, 0, 9)}, {"January": Mark(0.5, 90, 9)}
+    learners = {
+        "spoiled": [Point(0, good), Point(96, cold)],
+        "late": [Point(0, cold), Point(96, good)],
+    }
+    curves = Curves("PI", {"January": Mark(0.9, 8, 1)}, "EUR", learners)
+    assert [curves.steps_to_beat(name) for name in learners] == [None, 96]
 
 
 def test_no_episode_touches_a_test_period(twin):
