@@ -42,7 +42,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _keep_the_heap_small() -> None:
-    """glibc would give the thread that loads an actor a heap of its own, and keep what it frees."""
+    """glibc would give each thread a heap of its own, and keep what it frees."""
     import ctypes
 
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):

@@ -27,5 +27,9 @@ def claim_folder(out: Path) -> Iterator[None]:
         yield
 
 
+def metrics_json(metrics: Mapping[str, object]) -> bytes:
+    return json.dumps(metrics, indent=2).encode() + b"\n"
+
+
 def write_metrics(folder: Path, metrics: Mapping[str, object]) -> None:
-    write_atomically(folder / METRICS_NAME, json.dumps(metrics, indent=2).encode() + b"\n")
+    write_atomically(folder / METRICS_NAME, metrics_json(metrics))

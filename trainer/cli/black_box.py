@@ -2,13 +2,8 @@
 
 from pathlib import Path
 
-from rich import box
-from rich.table import Table
-
 from heatpilot.shared.actor_file import ACTOR_NAME
-from heatpilot.shared.validation import UserError
-from heatpilot.trainer.cli.case_options import boundary_for, refuse_without_case
-from heatpilot.trainer.cli.console import note, show
+from heatpilot.trainer.cli.console import note, show, table_of_figures
 from heatpilot.trainer.continual.results import Stage, error_growth_percent
 from heatpilot.trainer.continual.sequence import TaskSequence
 from heatpilot.trainer.continual.settings import read_plant_settings
@@ -16,23 +11,6 @@ from heatpilot.trainer.continual.tasks import case_task
 from heatpilot.trainer.learning.transfer import Transfer
 from heatpilot.trainer.out_folder import REPORT_NAME
 from heatpilot.trainer.plants.boptest.case import open_case
-
-
-def chosen_case(
-    boptest: str | None,
-    boundary: Path | None,
-    building: Path | None,
-    weather: Path | None,
-    prices: Path | None,
-    resume: bool,
-) -> tuple[str, Path | None] | None:
-    """The target and its boundary file, or None where the options name a house."""
-    if not boptest:
-        refuse_without_case(boundary=boundary)
-        return None
-    if resume:
-        raise UserError("a run on BOPTEST cannot be resumed, as its plant is gone; start it anew")
-    return boptest, boundary_for(boundary, building, weather, prices)
 
 
 def learn_case(
@@ -59,10 +37,8 @@ def print_stages(stages: list[Stage]) -> None:
         show(f"Task {number}, {stage.task}: {stage.real_steps:,} real steps, {stage.seconds:.0f} s")
         if not (curves := stage.curves):
             continue
-        table = Table("", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
         headings = [f"{m}\n{curves.cost_unit} / K h" for m in curves.baseline]
-        for heading in *headings, "Starts\na day", "Steps to\nbeat it":
-            table.add_column(heading, justify="right")
+        table = table_of_figures([""], [*headings, "Starts\na day", "Steps to\nbeat it"])
         rows = {curves.baseline_name: (curves.baseline, "")}
         for learner, points in curves.learners.items():
             steps = curves.steps_to_beat(learner)

@@ -37,3 +37,20 @@ def refuse_without_case(**options: object) -> None:
     for name, given in options.items():
         if given is not None:
             raise UserError(f"--{name} goes with --boptest; add --boptest twin, or a server's URL")
+
+
+def chosen_case(
+    boptest: str | None,
+    boundary: Path | None,
+    building: Path | None,
+    weather: Path | None,
+    prices: Path | None,
+    resume: bool,
+) -> tuple[str, Path | None] | None:
+    """The target and its boundary file, or None where the options name a house."""
+    if not boptest:
+        refuse_without_case(boundary=boundary)
+        return None
+    if resume:
+        raise UserError("a run on BOPTEST cannot be resumed, as its plant is gone; start it anew")
+    return boptest, boundary_for(boundary, building, weather, prices)

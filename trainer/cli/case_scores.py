@@ -4,12 +4,9 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
-from rich import box
-from rich.table import Table
-
 from heatpilot.shared.actor_file import ActorFile
 from heatpilot.shared.validation import read_toml, validate
-from heatpilot.trainer.cli.console import notes, results
+from heatpilot.trainer.cli.console import notes, results, table_of_figures
 from heatpilot.trainer.evaluation.kpis import Kpis, case_settings, run_period
 from heatpilot.trainer.plants.boptest.case import open_case
 from heatpilot.trainer.plants.boptest.facts import TEST_DAYS, period_named, tariff_named
@@ -66,9 +63,7 @@ def evaluate_on_case(
 
 
 def _print_scores(title: str, scores: Scores) -> None:
-    table = Table("Period", "", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for heading, _ in _COLUMNS.values():
-        table.add_column(heading, justify="right")
+    table = table_of_figures(["Period", ""], (heading for heading, _ in _COLUMNS.values()))
     savings = []
     for period, both in scores.items():
         for key, kpis in both.items():

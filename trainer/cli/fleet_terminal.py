@@ -9,7 +9,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 from typer import Exit
 
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.cli.console import note, notes, show
+from heatpilot.trainer.cli.console import INTERRUPTED, note, notes, show
 from heatpilot.trainer.data.tables.table import listed
 from heatpilot.trainer.fleet import folder
 from heatpilot.trainer.fleet.listing import list_homes
@@ -20,8 +20,6 @@ from heatpilot.trainer.fleet.settings import FleetJob
 from heatpilot.trainer.fleet.workers import NO_RAY, Workers, has_ray, start_workers
 from heatpilot.trainer.learning.devices import require_device, should_compile
 from heatpilot.trainer.out_folder import REPORT_NAME, claim_folder
-
-_INTERRUPTED = 130
 
 
 def run_fleet(
@@ -70,7 +68,7 @@ def _run_until_stopped(
             _run_with_progress(run, sites, workers)
     except KeyboardInterrupt:
         note("Stopped. Finished homes are kept; to go on, repeat the command.")
-        raise Exit(_INTERRUPTED) from None
+        raise Exit(INTERRUPTED) from None
     finally:
         for kind, handler in before.items():
             signal.signal(kind, handler)

@@ -4,13 +4,11 @@ import signal
 from pathlib import Path
 from threading import Event
 
-from rich import box
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
-from rich.table import Table
 from typer import Exit
 
 from heatpilot.shared.actor_file import ACTOR_NAME
-from heatpilot.trainer.cli.console import note, notes, show
+from heatpilot.trainer.cli.console import INTERRUPTED, note, notes, show, table_of_figures
 from heatpilot.trainer.comparison import answer
 from heatpilot.trainer.comparison.results import Comparison, Contender
 from heatpilot.trainer.data.season import Split
@@ -28,7 +26,6 @@ _NAMES: dict[Contender, str] = {
     "thermostat": "Tuned thermostat",
     "mpc": "MPC, perfect foresight",
 }
-_INTERRUPTED = 130
 
 
 def read_inputs(
@@ -73,23 +70,22 @@ def run_with_progress(
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     if comparison is None:
         note(f"Stopped, and saved in {out}. To go on, repeat the command with --resume.")
-        raise Exit(_INTERRUPTED)
+        raise Exit(INTERRUPTED)
     return comparison
 
 
 def print_table(comparison: Comparison) -> None:
     weeks = len(comparison.weeks)
     show(f"{comparison.house.name}, simulated for {weeks} test weeks on {comparison.data_source}")
-    table = Table("", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for heading in (
+    headings = (
         "Cost\na week",
         "Over\nMPC",
         "Out of\nband",
         "Largest\nmiss",
         "Change\na step",
         "Starts\na day",
-    ):
-        table.add_column(heading, justify="right")
+    )
+    table = table_of_figures([""], headings)
     for name, scores in comparison.scores.items():
         table.add_row(
             _NAMES[name],

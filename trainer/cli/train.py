@@ -1,5 +1,6 @@
 """`heatpilot train`."""
 
+from heatpilot.trainer.cli.case_options import chosen_case
 from heatpilot.trainer.cli.options import (
     Boptest,
     Boundary,
@@ -32,12 +33,13 @@ def train(
 
     Example: heatpilot train --building house.toml --prices prices.csv --out run
     """
-    from heatpilot.trainer.cli.black_box import chosen_case, learn_case
     from heatpilot.trainer.cli.terminal import print_outcome, read_inputs, run_with_progress
     from heatpilot.trainer.learning.settings import read_settings
     from heatpilot.trainer.runs import Job
 
     if case := chosen_case(boptest, boundary, building, weather, prices, resume):
+        from heatpilot.trainer.cli.black_box import learn_case
+
         learn_case(*case, out, config, seed=seed, device=device, overwrite=overwrite)
         return
     settings = read_settings(config, seed, device=device)

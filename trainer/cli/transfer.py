@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Option
 
+from heatpilot.trainer.cli.case_options import chosen_case
 from heatpilot.trainer.cli.options import (
     Boptest,
     Boundary,
@@ -51,7 +52,6 @@ def transfer(
     Example: heatpilot transfer --building house.toml --out run
     """
     from heatpilot.shared.validation import UserError
-    from heatpilot.trainer.cli.black_box import chosen_case, learn_case
     from heatpilot.trainer.cli.console import note
     from heatpilot.trainer.cli.terminal import print_outcome, read_inputs, run_with_progress
     from heatpilot.trainer.learning.settings import FINE_TUNING, read_settings
@@ -60,6 +60,8 @@ def transfer(
     from heatpilot.trainer.runs import Job
 
     if case := chosen_case(boptest, boundary, building, weather, prices, resume):
+        from heatpilot.trainer.cli.black_box import learn_case
+
         start = Transfer(choose_source(source), regime)
         learn_case(
             *case, out, config, seed=seed, device=device, overwrite=overwrite, transfer=start

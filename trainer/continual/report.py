@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 
 from heatpilot.shared.steps import STEPS_PER_DAY
 from heatpilot.trainer.continual.results import Curves, Stage, error_growth_percent
-from heatpilot.trainer.continual.settings import EPISODE_STEPS, PlantSettings
+from heatpilot.trainer.continual.settings import PlantSettings
 from heatpilot.trainer.continual.world_model import ERROR_HORIZON_H
 from heatpilot.trainer.pages import charts
 from heatpilot.trainer.pages.page import render_page
@@ -26,7 +26,6 @@ def render_report(stages: list[Stage], settings: PlantSettings, plants: list[str
         colours=_COLOURS,
         baseline_colour=charts.GREY,
         horizon_h=ERROR_HORIZON_H,
-        episode_steps=EPISODE_STEPS,
         steps_per_day=STEPS_PER_DAY,
     )
 

@@ -10,10 +10,9 @@ from heatpilot.shared.validation import UserError
 from heatpilot.trainer.continual.tasks import CASE_TASKS, Task, case_task, house_task, log_task
 from heatpilot.trainer.data.logs.log_file import LogChoices, read_log
 from heatpilot.trainer.plants.boptest.case import open_case
-from heatpilot.trainer.plants.house_file import read_house
+from heatpilot.trainer.plants.house_file import HOUSE_SUFFIXES, read_house
 
 PAPER_TASKS = "compressor", "three-actuators", "compressor"
-_HOUSE_SUFFIXES = ".toml", ".json"
 
 
 @contextmanager
@@ -33,7 +32,7 @@ def open_tasks(
                 return case_task(case(), CASE_TASKS[name.lower()])
             if not (path := Path(name)).exists():
                 raise UserError(f"--task {name}: no such file, and not {' or '.join(CASE_TASKS)}")
-            if path.suffix.lower() in _HOUSE_SUFFIXES:
+            if path.suffix.lower() in HOUSE_SUFFIXES:
                 return replace(house_task(read_house(path)), name=name)
             log = read_log(path, choices)
             for sentence in log.understood:

@@ -68,9 +68,9 @@ class WorldModel:
     def knows(self, task: Task) -> bool:
         return task.key in self.tasks
 
-    def error_k(self, task: Task, hours: int = ERROR_HORIZON_H) -> float:
-        """The root mean square miss of the room so many hours ahead, after a first day."""
-        number, steps = self.tasks.index(task.key), hours * STEPS_PER_HOUR
+    def error_k(self, task: Task) -> float:
+        """The root mean square miss of the room ERROR_HORIZON_H ahead, after a first day."""
+        number, steps = self.tasks.index(task.key), ERROR_HORIZON_H * STEPS_PER_HOUR
         missed_k = self.networks.forecast_errors_k(number, task.probe(), steps)[STEPS_PER_DAY:]
         return float(np.sqrt(np.nanmean(missed_k**2)))
 

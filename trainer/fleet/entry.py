@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-HOUSE_SUFFIXES = (".toml", ".json")
+from heatpilot.trainer.plants.house_file import HOUSE_SUFFIXES
+
 LOG_SUFFIXES = (".csv", ".tsv", ".jsonl")
 
 Part = Literal["building", "heat_pump", "tariff", "schedule", "clock", "log"]

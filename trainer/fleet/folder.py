@@ -9,7 +9,7 @@ from heatpilot.shared.files import write_atomically
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.fleet.entry import Entry
 from heatpilot.trainer.fleet.outcome import Outcome
-from heatpilot.trainer.out_folder import METRICS_NAME, REPORT_NAME
+from heatpilot.trainer.out_folder import METRICS_NAME, REPORT_NAME, metrics_json
 
 CSV_NAME, LOAD_CSV_NAME = "fleet.csv", "load.csv"
 LOAD_NAME, WITHHELD_NAME = "load.safetensors", "withheld.onnx"
@@ -60,7 +60,7 @@ def write_outcome(home: Path, entry: Entry, fingerprint: str, outcome: Outcome) 
     files = {
         _HOUSE_NAME: outcome.house_text and outcome.house_text.encode(),
         LOAD_NAME: outcome.load,
-        METRICS_NAME: json.dumps(record, indent=2).encode() + b"\n",
+        METRICS_NAME: metrics_json(record),
         _ACTOR_NAMES.get(outcome.status, ACTOR_NAME): outcome.actor,
     }
     home.mkdir(exist_ok=True)

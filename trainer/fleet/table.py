@@ -14,7 +14,14 @@ from heatpilot.shared.schedule import Band
 from heatpilot.shared.tariff import Tariff
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.logs.choices import LogChoices
-from heatpilot.trainer.data.tables.csv_file import SERIES_LIMITS, Row, lines_of, rows_of, table_of
+from heatpilot.trainer.data.tables.csv_file import (
+    MAX_COLUMNS,
+    SERIES_LIMITS,
+    Row,
+    lines_of,
+    rows_of,
+    table_of,
+)
 from heatpilot.trainer.data.tables.table import Table, listed
 from heatpilot.trainer.fleet.entry import Entry, Part
 from heatpilot.trainer.plants.heat_pump import HeatPump
@@ -34,7 +41,7 @@ _SETTINGS: dict[Part, list[str]] = {
 _PARTS = {name: part for part, names in _SETTINGS.items() for name in names}
 _WORDS = {"emitter", "timezone", *_SETTINGS["log"]}
 _KNOWN = {*_NAME_COLUMNS, *_FILE_COLUMNS, *_PARTS}
-_MOST_TITLE_LINES, _MOST_COLUMNS = 100, 500
+_MOST_TITLE_LINES = 100
 _LIKE_A_TYPO = 0.8
 
 
@@ -98,7 +105,7 @@ def _read(path: Path) -> tuple[Table, set[int]]:
         (len(keys & _KNOWN), -line, separator, row)
         for separator in ",;\t|"
         for line, row in rows_of(path, top, separator)
-        if len(row) <= _MOST_COLUMNS
+        if len(row) <= MAX_COLUMNS
         and (keys := set(map(_key, row))) & {*_FILE_COLUMNS, *_SETTINGS["building"]}
     ]
     if not headers:

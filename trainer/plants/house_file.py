@@ -16,6 +16,7 @@ from heatpilot.trainer.plants.rc_network import Building, Network
 from heatpilot.trainer.plants.uncertainty import MAX_UNCERTAIN_NODES, Uncertainty
 
 FORMAT = 1
+HOUSE_SUFFIXES = (".toml", ".json")
 EXAMPLE_HOUSE = Path(__file__).with_name("example_house.toml")
 MAX_JSON_BYTES = 2_000_000
 
