@@ -1,5 +1,6 @@
-"""The rows in a service's JSON, be it a live message or a saved reply."""
+"""Price and weather services: the rows in their JSON, and the names of price zones."""
 
+import re
 from collections.abc import Iterable
 from itertools import islice
 from typing import Any
@@ -26,3 +27,14 @@ def records_in(
         raise BadPayload(f"more than the limit of {most_rows:,} rows")
     has_starts = all(isinstance(row, dict) and start in row for row in node)
     return node if has_starts and (not node or any(value in row for row in node)) else None
+
+
+def bidding_zone(name: str) -> str:
+    """The zone as Energy-Charts spells it. Raises ValueError."""
+    zone = re.sub("[_/]", "-", name.strip().upper())
+    if not re.fullmatch("[A-Z]{2}[-A-Z0-9()]{0,20}", zone):
+        raise ValueError(f"{name!r:.40} is not a bidding zone, such as DE-LU, AT or SE3")
+    # Germany and Luxembourg are one zone. Italy's zones alone have names, with small letters.
+    if zone.startswith("IT-") and not zone.startswith("IT-SACO"):
+        return f"IT-{zone[3:].title()}"
+    return "DE-LU" if zone in ("DE", "LU") else zone

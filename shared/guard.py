@@ -1,4 +1,4 @@
-"""The network proposes, the guard disposes: pure functions, the same in evaluation and at home.
+"""The guard: limits on an actor's modulation, as pure functions for evaluation and the agent.
 
 Every array has the batch shape, except the band, which adds an axis of 96 slots.
 """
@@ -20,6 +20,8 @@ MISS_K = 0.5
 MISS_STEPS = 3
 TAKEOVER_STEPS = 16
 _CLEAR_DISAGREEMENT = 0.05
+# A network's output never quite reaches 0.
+NEGLIGIBLE_MODULATION = 0.005
 
 
 class PumpLimits(Frozen):
@@ -134,6 +136,7 @@ def guard(
     frost = indoor_c <= limits.frost_c
     overheat = indoor_c >= limits.overheat_c
     wanted = np.where(frost, 1.0, np.where(taken_over, fallback, wanted))
+    wanted = np.where(wanted < NEGLIGIBLE_MODULATION, 0.0, wanted)
     pump = limit_pump(limits, state.pump, wanted, np.where(overheat, 0.0, cap))
 
     rule = np.where(has_proposal, Rule.TAKEOVER * taken_over, Rule.NO_PROPOSAL)

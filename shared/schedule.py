@@ -7,7 +7,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
-from heatpilot.shared.arrays import Floats
+from heatpilot.shared.arrays import Floats, Ints
 from heatpilot.shared.steps import STEPS_PER_DAY, STEPS_PER_HOUR, STEPS_PER_WEEK
 from heatpilot.shared.validation import Frozen
 
@@ -53,12 +53,23 @@ class Band(Frozen):
         return self
 
 
-class Period(Band):
-    """A band that holds from `start` until `end`, which may be on the next day."""
+class WeeklyTimes(Frozen):
+    """From `start` on each of `days` until `end`, which may be on the next day."""
 
     days: Annotated[tuple[str, ...], BeforeValidator(_day_names)] = ("daily",)
     start: Annotated[str, BeforeValidator(_quarter_hour)]
     end: Annotated[str, BeforeValidator(_quarter_hour)]
+
+    def steps_of_week(self) -> Ints:
+        """The steps that it covers, counted from Monday 00:00."""
+        first = _step_of_day(self.start)
+        length = (_step_of_day(self.end) - first) % STEPS_PER_DAY or STEPS_PER_DAY
+        days = np.array([day for name in self.days for day in _days_in(name)])
+        return (days[:, None] * STEPS_PER_DAY + first + np.arange(length)).ravel() % STEPS_PER_WEEK
+
+
+class Period(WeeklyTimes, Band):
+    """A band that holds at certain times of the week."""
 
 
 class Schedule(Band):
@@ -77,12 +88,7 @@ class Schedule(Band):
 def _week_of(schedule: Schedule) -> Floats:
     band_c = np.tile([[schedule.lower_c], [schedule.upper_c]], STEPS_PER_WEEK)
     for period in schedule.periods:
-        first = _step_of_day(period.start)
-        length = (_step_of_day(period.end) - first) % STEPS_PER_DAY or STEPS_PER_DAY
-        for name in period.days:
-            for day in _days_in(name):
-                steps = (day * STEPS_PER_DAY + first + np.arange(length)) % STEPS_PER_WEEK
-                band_c[:, steps] = [[period.lower_c], [period.upper_c]]
+        band_c[:, period.steps_of_week()] = [[period.lower_c], [period.upper_c]]
     return band_c
 
 

@@ -1,5 +1,6 @@
 """Users' mistakes, and the validated settings files in which most of them are made."""
 
+import re
 import tomllib
 from collections.abc import Container
 from difflib import get_close_matches
@@ -9,6 +10,10 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 MAX_SETTINGS_BYTES = 1_000_000
+MAX_KEY_PARTS = 32
+# tomllib's memory grows with the square of a dotted key's length.
+_KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+"""
+_DEEP_KEY = re.compile(rf"(?:^|[\[{{,])[ \t]*+(?:{_KEY_PART}){{{MAX_KEY_PARTS}}}", re.MULTILINE)
 
 _PLAIN_CAUSES = {
     "missing": "required, but missing",
@@ -104,8 +109,12 @@ def read_text(path: Path, max_bytes: int = MAX_SETTINGS_BYTES, errors: str = "st
 
 def read_toml(path: Path) -> dict[str, Any]:
     """With its names in lower case, so that they merge with defaults and options."""
+    text = read_text(path)
+    if deep := _DEEP_KEY.search(text):
+        line = text.count("\n", 0, deep.start()) + 1
+        raise UserError(f"{path}, line {line}: a name has more than {MAX_KEY_PARTS} dotted parts")
     try:
-        return dict(_in_lower_case(tomllib.loads(read_text(path))))
+        return dict(_in_lower_case(tomllib.loads(text)))
     except (ValueError, RecursionError) as error:
         cure = "write numbers like 1.5, and put times and words in quotes"
         raise UserError(f"{path}: not valid TOML: {error}; {cure}") from None

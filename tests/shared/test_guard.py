@@ -49,8 +49,8 @@ def test_ramp_and_minimum_times_hold(limits, wishes):
 
 
 @given(st.lists(shares, min_size=1, max_size=8))
-def test_without_limits_a_proposal_passes_unchanged(wishes):
-    assert run(Limits(), wishes)[0] == wishes
+def test_without_limits_a_proposal_passes_unchanged_unless_it_is_negligible(wishes):
+    assert run(Limits(), wishes)[0] == [wish if wish >= 0.005 else 0 for wish in wishes]
 
 
 def test_frost_heats_fully_and_only_a_cap_holds_it_back():

@@ -44,3 +44,11 @@ def test_names_in_any_letter_case_outrank_the_defaults_that_they_are_merged_with
     assert (
         validate(Tariff, {"vat_percent": 19} | read_toml(tmp_path / "a.toml"), "").vat_percent == 7
     )
+
+
+@pytest.mark.parametrize("line", ["{} = 1", "[{}]", "table = {{ {} = 1 }}"])
+@pytest.mark.parametrize("part", ["a", '"a,b" ', "'a'"])
+def test_a_name_of_thousands_of_dotted_parts_is_refused_before_it_is_parsed(tmp_path, line, part):
+    (path := tmp_path / "deep.toml").write_text("a = 1\n" + line.format(".".join([part] * 30_000)))
+    with pytest.raises(UserError, match="line 2: a name has more than 32"):
+        read_toml(path)
