@@ -10,14 +10,16 @@ from datetime import datetime
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from heatpilot.edge_agent import fetch
+from heatpilot.edge_agent import outdoors
 from heatpilot.edge_agent.clock import Clock, Now
-from heatpilot.edge_agent.inputs import Inputs
-from heatpilot.edge_agent.link import Link, read_once
-from heatpilot.edge_agent.outputs import not_ready
-from heatpilot.edge_agent.payloads import BadPayload, Message
+from heatpilot.edge_agent.inputs import fetch
+from heatpilot.edge_agent.inputs.payloads import BadPayload, Message
+from heatpilot.edge_agent.inputs.readings import Inputs
+from heatpilot.edge_agent.mqtt_client import MqttClient, read_once
+from heatpilot.edge_agent.outputs.heating import not_ready
 from heatpilot.edge_agent.settings import Settings
 from heatpilot.edge_agent.setup import ActorWatch
+from heatpilot.edge_agent.state import Outdoors
 from heatpilot.shared.steps import STEP_H
 
 Finding = tuple[Literal["ok", "note", "MEND"], str, str]
@@ -41,29 +43,32 @@ def _findings(settings: Settings, wait_s: float) -> Iterator[Finding]:
     yield _actor(actors)
     if settings.operator_key:
         yield "ok", "roll-out", f"an actor signed for {settings.operator_key} outranks that one"
-    zone, now = ZoneInfo(actors.setup.timezone), Clock(None).from_system()
+    zone, now = (
+        ZoneInfo(actors.setup.timezone),
+        Clock(None, is_trusted=settings.trust_clock).from_system(),
+    )
     local = f"{datetime.fromtimestamp(now.epoch_s, zone):%a %Y-%m-%d %H:%M} in {zone.key}"
     if settings.clock == "mqtt":
         yield "note", "clock", 'played over MQTT; for a real house, remove clock = "mqtt"'
     elif not now.trusted:
-        yield "MEND", "clock", f"{local}, but not synchronised; see timedatectl timesync-status"
+        yield "MEND", "clock", f"{local}, but not synchronised; if it is right, set trust_clock"
     elif settings.timezone:
         yield "ok", "clock", local
     else:
         yield "note", "clock", f"{local}; if that is not the time in the house, set timezone"
 
     inputs = Inputs(settings)
-    for source in fetch.sources(settings):
+    for service in fetch.services(settings):
         try:
-            reply = Message(inputs.topics_of[source.name][0], fetch.download(source))
+            reply = Message(inputs.topics_of[service.name][0], fetch.fetch(service))
             inputs.receive(reply, now, zone)
         except (OSError, BadPayload) as error:
-            yield "MEND", source.name, fetch.failure(source, error)
+            yield "MEND", service.name, fetch.failure(service, error)
     yield from _listen(settings, inputs, now, zone, wait_s)
 
 
 def _state_dir(settings: Settings) -> Finding:
-    folder = settings.state_dir.expanduser().absolute()
+    folder = settings.state_dir.absolute()
     try:
         nearest = next(place for place in (folder, *folder.parents) if place.exists())
         tempfile.TemporaryFile(dir=nearest).close()
@@ -87,7 +92,7 @@ def _listen(
     settings: Settings, inputs: Inputs, now: Now, zone: ZoneInfo, wait_s: float
 ) -> Iterator[Finding]:
     # Another client id than the agent's, which may be running.
-    link = Link(
+    link = MqttClient(
         settings.broker,
         f"heatpilot-check-{secrets.token_hex(3)}",
         subscriptions=list(inputs.receivers),
@@ -114,18 +119,26 @@ def _topics(settings: Settings, inputs: Inputs, now: Now) -> Iterator[Finding]:
     for refusal in inputs.refusals(now):
         yield "MEND", "payload", refusal
     seen = inputs.readings(now)
-    for name, gauge in inputs.gauges.items():
-        topic, value = inputs.topics_of[name][0], gauge.value(now)
-        if gauge.last and value is None:
+    for name, channel in inputs.channels.items():
+        topic, value = inputs.topics_of[name][0], channel.value(now)
+        if channel.last and value is None:
             yield "MEND", name, f"{topic}: its sensor is offline, or its reading is too old"
-        elif gauge.last:
-            age = "" if gauge.last.age_is_known else ", retained and so of unknown age"
+        elif channel.last:
+            age = "" if channel.last.age_is_known else ", retained and so of unknown age"
             yield "ok", name, f"{value:g} on {topic}{age}"
-        elif name in ("indoor", "outdoor") or gauge.sensor.topic:
+        elif name in ("indoor", "outdoor") or channel.sensor.topic:
             advice = "check the topic, or --wait longer if the sensor seldom reports"
             yield "note", name, f"nothing yet on {topic}; {advice}"
-    if not seen.ready:
-        yield "MEND", "output", not_ready(settings.output)
+    output = settings.output
+    if output.kind != "modulation" and (cause := not_ready(output, seen)):
+        yield "MEND", "output", cause
+    elif seen.setpoint and not output.resets:
+        own = f"{seen.setpoint.value:g}"
+        yield "ok", "output", f"unless the agent wrote {own}, it is yours, and is handed back to"
+    if settings.prices.all_in and settings.tariff.model_fields_set & {"fee_per_kwh", "vat_percent"}:
+        yield "note", "tariff", "not added, as these prices are all-in; else set all_in = false"
+    if problem := outdoors.follow(Outdoors(), seen, 0.0)[0].problem:
+        yield "MEND", "outdoor", problem
     forecasts = (("prices", seen.price, "per kWh"), ("weather", seen.outdoor_ahead_c, "°C"))
     for name, values, unit in forecasts:
         if values:

@@ -7,8 +7,6 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
-
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
@@ -41,20 +39,10 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _keep_the_heap_small() -> None:
-    """glibc would give each thread a heap of its own, and keep what it frees."""
-    import ctypes
-
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_ARENA_MAX, 1)
-        mallopt(_M_MMAP_THRESHOLD, 1 << 16)
-
-
 def main() -> None:
     arguments = _parser().parse_args()
     # NumPy would start a thread for each core, for sums that take microseconds.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    _keep_the_heap_small()
     from heatpilot.edge_agent.settings import load_settings
     from heatpilot.shared.validation import UserError
 

@@ -29,7 +29,9 @@ class Now(NamedTuple):
 
 
 class Clock:
-    def __init__(self, last_run_epoch_s: float | None) -> None:
+    def __init__(self, last_run_epoch_s: float | None, *, is_trusted: bool = False) -> None:
+        """`is_trusted` is for a gateway whose time is right without a time server."""
+        self._is_trusted = is_trusted
         self._last_run_epoch_s = last_run_epoch_s or 0.0
         self._last: Now | None = None
         self._trusted_from_s = self._shift_until_s = -float("inf")
@@ -38,7 +40,7 @@ class Clock:
         epoch_s, steady_s, last = time.time(), time.monotonic(), self._last
         jump_s = (epoch_s - last.epoch_s) - (steady_s - last.steady_s) if last else 0.0
         # A Raspberry Pi boots with an old time, until systemd-timesyncd has heard from a server.
-        if TIMESYNC_DIR.exists():
+        if TIMESYNC_DIR.exists() and not self._is_trusted:
             return Now(epoch_s, steady_s, trusted=(TIMESYNC_DIR / "synchronized").exists())
         return self._advance(epoch_s, steady_s, jump_s)
 

@@ -8,30 +8,28 @@ import time
 from contextlib import nullcontext
 from dataclasses import replace
 from queue import SimpleQueue
-from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
-from heatpilot.edge_agent import owner, payloads, status
+from heatpilot.edge_agent import owner
 from heatpilot.edge_agent.clock import Clock, Now
-from heatpilot.edge_agent.controller import decide
 from heatpilot.edge_agent.discovery import announcements
-from heatpilot.edge_agent.fetch import Fetcher, sources
 from heatpilot.edge_agent.heartbeat import Heartbeat
-from heatpilot.edge_agent.inbox import Inbox
-from heatpilot.edge_agent.inputs import Inputs
-from heatpilot.edge_agent.link import Link, read_once
-from heatpilot.edge_agent.payloads import BadPayload, Message
-from heatpilot.edge_agent.pump import Pump
-from heatpilot.edge_agent.rollout import probation
+from heatpilot.edge_agent.inputs import payloads
+from heatpilot.edge_agent.inputs.fetch import Fetcher, services
+from heatpilot.edge_agent.inputs.payloads import BadPayload, Message
+from heatpilot.edge_agent.inputs.readings import Inputs
+from heatpilot.edge_agent.mqtt_client import Inbox, MqttClient, read_once
+from heatpilot.edge_agent.ota import probation
+from heatpilot.edge_agent.ota.updater import Updater
+from heatpilot.edge_agent.outputs import heating, lever
+from heatpilot.edge_agent.outputs.writer import LeverWriter
 from heatpilot.edge_agent.settings import Settings
 from heatpilot.edge_agent.setup import ActorWatch
-from heatpilot.edge_agent.state import Probation
+from heatpilot.edge_agent.state import Device, Probation
+from heatpilot.edge_agent.step import step
 from heatpilot.edge_agent.store import Store
 from heatpilot.shared import topics
 from heatpilot.shared.steps import STEP_S
-
-if TYPE_CHECKING:
-    from heatpilot.edge_agent.rollout.follower import Rollout
 
 _LONGEST_READ_S = 0.1
 _LONGEST_SLEEP_S = 2.0
@@ -50,44 +48,49 @@ class Agent:
         if self._state.owner.configured_mode != settings.mode:
             chosen = replace(self._state.owner, configured_mode=settings.mode, mode=settings.mode)
             self._state = replace(self._state, owner=chosen)
-        self._clock = Clock(self._state.epoch_s)
+        self._clock = Clock(self._state.epoch_s, is_trusted=settings.trust_clock)
+        # A run that ended without handing back has left that to its will.
+        self._state = replace(self._state, device=lever.after_will(self._state.device))
         self._actors = ActorWatch(settings, self._store.load_info())
         self._heartbeat = Heartbeat(settings.heartbeat_file)
-        self._rollout: Rollout | None = None
+        self._updater: Updater | None = None
         self._crash_mark: probation.CrashMark | None = None
-        self._rollout_topics: list[str] = []
+        self._updater_topics: list[str] = []
         if settings.operator_key:
-            self._join_rollout(settings.operator_key)
+            self._start_updater(settings.operator_key)
 
         self._inputs = Inputs(settings)
         self._inputs.receivers[self._topic(topics.SET_MODE)].append(self._hear_owner)
         self._inputs.receivers[self._topic(topics.SET_TARGET)].append(self._hear_owner)
         self._inputs.receivers[f"{settings.discovery_prefix}/status"].append(self._hear_birth)
+        self._bridge_is_online = True
+        if bridge_topic := settings.output.availability_topic:
+            self._inputs.receivers[bridge_topic].append(self._hear_bridge)
         self._inbox = Inbox()
         self._clock_topic = self._topic(topics.CLOCK) if settings.clock == "mqtt" else None
-        self._link = Link(
+        self._client = MqttClient(
             settings.broker,
             f"heatpilot-{settings.site}",
             will=Message(self._topic(topics.AVAILABILITY), b"offline", retained=True),
             subscriptions=[
                 *self._inputs.receivers,
                 *filter(None, [self._clock_topic]),
-                *self._rollout_topics,
+                *self._updater_topics,
             ],
             on_message=self._inbox.put,
         )
-        self._pump = Pump(settings, self._link)
+        self._writer = LeverWriter(settings, settings.output, self._client)
         self._fetched: SimpleQueue[Message] = SimpleQueue()
         self._fetchers = [
             Fetcher(
-                source,
-                self._inputs.topics_of[source.name][0],
-                self._store.path(f"{source.name}.json"),
+                service,
+                self._inputs.topics_of[service.name][0],
+                self._store.path(f"{service.name}.json"),
                 self._fetched,
             )
-            for source in sources(settings)
+            for service in services(settings)
         ]
-        self._greeted_sessions = 0
+        self._greeted_sessions = self._interruptions = 0
         self._quiet_until_s = 0.0
         self._decided_on: object = None
         self._told: object = None
@@ -112,70 +115,76 @@ class Agent:
                 # Only a turn that made whatever decision was due gets this far.
                 self._heartbeat.beat()
         finally:
-            self._pump.hand_back()
-            self._link.close()
+            device = self._state.device
+            if device.written is not None or device.must_repeat:
+                self._writer.hand_back(lever.own_value(self._settings.output, device))
+                device = replace(lever.after_will(device), must_repeat=not self._client.is_up)
+                self._state = replace(self._state, device=device)
+            self._client.close()
             self._store.save(self._state, sync=True)
 
     def _listen(self, wake: socket.socket) -> None:
-        links = [self._link, *self._pump.will_links]
-        waits_s = [link.maintain() for link in links]
+        clients = list(filter(None, (self._client, self._writer.will_client)))
+        waits_s = [client.maintain() for client in clients]
+        if self._writer.has_lost_will():
+            self._state = replace(self._state, device=lever.after_will(self._state.device))
+            self._interruptions += 1
         into_step_s = (time.time() - self._settings.lag_s) % STEP_S
-        waits_s += [self._pump.refresh(), _LONGEST_SLEEP_S, STEP_S - into_step_s]
-        if self._rollout and self._rollout.is_busy:
+        waits_s += [self._writer.refresh(), _LONGEST_SLEEP_S, STEP_S - into_step_s]
+        if self._updater and self._updater.is_busy:
             waits_s.append(_ROLLOUT_POLL_S)
         if (quiet_s := self._quiet_until_s - time.monotonic()) > 0:
             waits_s.append(quiet_s)
-        if read_once(links, min(waits_s), [wake]):
+        if read_once(clients, min(waits_s), [wake]):
             deadline_s = time.monotonic() + _LONGEST_READ_S
             while self._clock_topic not in self._inbox and time.monotonic() < deadline_s:
-                if not read_once(links, 0):
+                if not read_once(clients, 0):
                     break
         while not self._fetched.empty():
             self._inbox.put(self._fetched.get())
-        if self._link.is_up and self._link.sessions != self._greeted_sessions:
-            self._greeted_sessions = self._link.sessions
+        if self._client.is_up and self._client.sessions != self._greeted_sessions:
+            if self._greeted_sessions:
+                self._repeat_last_write()
+            self._greeted_sessions = self._client.sessions
             self._quiet_until_s = time.monotonic() + _SETTLE_S
             self._announce()
             log.info("online as %s at %s:%d", self._settings.site, *self._settings.broker.address)
 
-    def _join_rollout(self, operator_key: str) -> None:
-        # Imported here, so that an agent that has not opted in is spared its memory.
-        from heatpilot.edge_agent.rollout.follower import Rollout
-
-        self._rollout = Rollout(self._actors, self._store, operator_key)
+    def _start_updater(self, operator_key: str) -> None:
+        self._updater = Updater(self._actors, self._store, operator_key)
         # In this order, so that the retained actor arrives before its order.
-        self._rollout_topics = [self._topic(topics.ACTOR), self._topic(topics.ORDER)]
+        self._updater_topics = [self._topic(topics.ACTOR), self._topic(topics.ORDER)]
         self._crash_mark = probation.CrashMark(self._store.path("deciding"))
-        self._take_up_actor(self._rollout)
+        self._take_up_actor(self._updater)
         if self._crash_mark.was_set:
             self._set_probation(probation.after_crash(self._state.probation))
             self._store.save(self._state, sync=True)
 
     def _follow_orders(self) -> None:
-        if not (rollout := self._rollout):
+        if not (updater := self._updater):
             return
-        for topic in self._rollout_topics:
+        for topic in self._updater_topics:
             for message in self._inbox.take(topic):
-                rollout.hear(message)
-        if rollout.advance():
-            self._take_up_actor(rollout)
+                updater.hear(message)
+        if updater.advance():
+            self._take_up_actor(updater)
             self._answer()
 
-    def _take_up_actor(self, rollout: "Rollout") -> None:
+    def _take_up_actor(self, updater: Updater) -> None:
         self._store.save_info(self._actors.own_info)
         current = self._state.probation
-        if (current.actor_id, current.sequence) != (rollout.in_charge, rollout.sequence):
-            self._set_probation(Probation(rollout.in_charge, rollout.sequence))
+        if (current.actor_id, current.sequence) != (updater.in_charge, updater.sequence):
+            self._set_probation(Probation(updater.in_charge, updater.sequence))
 
     def _set_probation(self, standing: Probation) -> None:
         self._state = replace(self._state, probation=standing)
-        if self._rollout and probation.has_failed(standing):
-            self._rollout.withdraw(standing.last_fault)
+        if self._updater and probation.has_failed(standing):
+            self._updater.withdraw(standing.last_fault)
 
     def _answer(self) -> None:
-        if self._rollout:
-            answer = self._rollout.answer.model_dump_json()
-            self._link.publish(self._topic(topics.ANSWER), answer, retain=True)
+        if self._updater:
+            answer = self._updater.answer.model_dump_json()
+            self._client.publish(self._topic(topics.ANSWER), answer, retain=True)
 
     def _follow_played_clock(self, clock_topic: str) -> None:
         """Whatever has arrived since the last tick belongs to this one."""
@@ -194,7 +203,7 @@ class Agent:
     def _follow_system_clock(self) -> None:
         now = self._clock.from_system()._replace(lag_s=self._settings.lag_s)
         self._take_in(now)
-        may_decide = self._link.is_up and time.monotonic() >= self._quiet_until_s
+        may_decide = self._client.is_up and time.monotonic() >= self._quiet_until_s
         if may_decide and self._occasion(now) != self._decided_on:
             self._decide(now)
             self._quiet_until_s = time.monotonic() + _SETTLE_S
@@ -204,8 +213,10 @@ class Agent:
         """A change in any of these cannot wait for the next step."""
         inputs = self._inputs
         heard = (inputs.indoor_c(now) is None, inputs.cap(now), inputs.busy_with(now))
-        ordered = self._rollout and (self._actors.setup.actor_id, self._rollout.problem)
-        return now.slot, now.trusted, self._state.owner, self._pump.sessions, heard, ordered
+        seen = inputs.readings(now) if self._settings.output.kind != "modulation" else None
+        setup = seen and (seen.is_cooling, heating.not_ready(self._settings.output, seen))
+        ordered = self._updater and (self._actors.setup.actor_id, self._updater.problem)
+        return now.slot, now.trusted, self._state.owner, self._interruptions, heard, setup, ordered
 
     def _take_in(self, now: Now) -> None:
         zone = ZoneInfo(self._actors.setup.timezone)
@@ -214,33 +225,47 @@ class Agent:
 
     def _decide(self, now: Now) -> None:
         self._look_for_actor()
-        setup, spent_writes = self._actors.setup, self._state.device.spent_writes
-        started_s = time.perf_counter()
+        before, started_s = self._state.device, time.perf_counter()
         seen = self._inputs.readings(now)
         with self._crash_mark.deciding() if self._crash_mark else nullcontext():
-            decision, state = decide(setup, self._state, seen, now)
+            result = step(self._actors.setup, self._state, seen, now)
         decision_ms = 1000 * (time.perf_counter() - started_s)
-        self._state = self._pump.command(state, decision, seen)
+        self._state, decision = result.state, result.decision
+        if self._state.owner.mode != "shadow":
+            for name, value in zip(topics.ACTUATORS, decision.commands, strict=False):
+                self._client.publish(self._topic(name), repr(value))
+        if result.write:
+            self._writer.send(result.write)
         if self._state.probation.actor_id and decision.opens_step:
             self._set_probation(probation.after_step(self._state, decision, seen.cap))
-        self._store.save(self._state, sync=self._state.device.spent_writes > spent_writes)
-
-        report = status.describe(setup, self._state, seen, decision, now)
+        self._store.save(self._state, sync=self._must_sync(before))
         if decision.opens_step:
-            self._store.record({key: report[key] for key in report if key != "reason"})
-        problems = self._troubles() + status.shortcomings(seen, decision)
-        problems += self._inputs.refusals(now)
-        report |= {"problems": problems, "decision_ms": round(decision_ms, 3)}
-        report["sent_s"] = round(time.time(), 3)
-        self._link.publish(self._topic(topics.STATUS), json.dumps(report), retain=True)
+            self._store.record(result.row)
+
+        problems = self._troubles() + result.problems + self._inputs.refusals(now)
+        report = result.row.model_dump(exclude={"format"})
+        report |= {"reason": result.reason, "problems": problems}
+        report |= {"decision_ms": round(decision_ms, 3), "sent_s": round(time.time(), 3)}
+        self._client.publish(self._topic(topics.STATUS), json.dumps(report), retain=True)
         if (news := (report["mode"], problems)) != self._told:
             self._told = news
             log.info("%s: %s", report["mode"], "; ".join(problems) or report["reason"])
 
+    def _must_sync(self, before: Device) -> bool:
+        """The owner's setting and the write budget must outlive a power cut."""
+        after = self._state.device
+        is_spent = after.spent_writes > before.spent_writes and not self._settings.output.refresh_s
+        return is_spent or after.own_setting != before.own_setting
+
     def _troubles(self) -> list[str]:
-        own = (self._actors.problem, self._store.problem, self._link.problem, self._pump.problem)
+        own = (
+            self._actors.problem,
+            self._store.problem,
+            self._client.problem,
+            self._bridge_problem(),
+        )
         fetching = (fetcher.problem for fetcher in self._fetchers)
-        ordered = self._rollout.problem if self._rollout else None
+        ordered = self._updater.problem if self._updater else None
         return list(filter(None, (*own, *fetching, ordered)))
 
     def _look_for_actor(self) -> None:
@@ -251,8 +276,8 @@ class Agent:
     def _announce(self) -> None:
         self._answer()
         for topic, config in announcements(self._settings) if self._settings.discovery else ():
-            self._link.publish(topic, config, retain=True)
-        self._link.publish(self._topic(topics.AVAILABILITY), "online", retain=True)
+            self._client.publish(topic, config, retain=True)
+        self._client.publish(self._topic(topics.AVAILABILITY), "online", retain=True)
 
     def _hear_owner(self, message: Message, *_: object) -> None:
         if message.retained:
@@ -264,6 +289,21 @@ class Agent:
     def _hear_birth(self, message: Message, *_: object) -> None:
         if message.payload == b"online" and not message.retained:
             self._announce()
+            # A topic of our own is most likely served by an automation there.
+            if self._settings.output.topic is None:
+                self._repeat_last_write()
+
+    def _hear_bridge(self, message: Message, *_: object) -> None:
+        self._bridge_is_online = "offline" not in payloads.text_of(message.payload).lower()
+        if self._bridge_is_online and not message.retained:
+            self._repeat_last_write()
+
+    def _bridge_problem(self) -> str | None:
+        return None if self._bridge_is_online else "the pump's bridge is offline"
+
+    def _repeat_last_write(self) -> None:
+        self._state = replace(self._state, device=lever.after_outage(self._state.device))
+        self._interruptions += 1
 
     def _topic(self, name: str) -> str:
         return topics.topic(self._settings.site, name)

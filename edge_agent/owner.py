@@ -6,9 +6,9 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from heatpilot.edge_agent import payloads
 from heatpilot.edge_agent.clock import Now
-from heatpilot.edge_agent.payloads import BadPayload
+from heatpilot.edge_agent.inputs import payloads
+from heatpilot.edge_agent.inputs.payloads import BadPayload
 from heatpilot.edge_agent.settings import OwnerMode
 from heatpilot.edge_agent.setup import Setup
 from heatpilot.edge_agent.state import HIGHEST_TARGET_C, LOWEST_TARGET_C, Owner
@@ -26,8 +26,8 @@ MODES: tuple[OwnerMode, ...] = get_args(OwnerMode)
 BOOST_STEPS = 2 * STEPS_PER_HOUR
 
 
-class Band(NamedTuple):
-    """For the end of each slot."""
+class BandAhead(NamedTuple):
+    """The comfort band at the end of each coming slot."""
 
     lower_c: Floats
     upper_c: Floats
@@ -62,7 +62,7 @@ def target_c(owner: Owner, schedule: Schedule) -> float:
     return owner.target_c or _warmest_band(schedule)[0]
 
 
-def band_ahead(setup: Setup, owner: Owner, now: Now) -> Band:
+def band_ahead(setup: Setup, owner: Owner, now: Now) -> BandAhead:
     schedule = setup.info.schedule
     hours = _hours_from(now.slot, setup.timezone)
     lower_c, upper_c = schedule.band_at(hours)
@@ -76,7 +76,7 @@ def band_ahead(setup: Setup, owner: Owner, now: Now) -> Band:
     if owner.mode in ("away", "off"):
         floor_c = setup.away_c if owner.mode == "away" else setup.info.limits.frost_c
         lower_c = np.minimum(lower_c, floor_c)
-    return Band(lower_c[1:], upper_c[1:], float(hours[0]), float(lower_c[0]))
+    return BandAhead(lower_c[1:], upper_c[1:], float(hours[0]), float(lower_c[0]))
 
 
 def _hours_from(slot: int, timezone: str) -> Floats:

@@ -5,6 +5,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from heatpilot.shared.configuration import merged
+
 
 @cache
 def presets() -> dict[str, dict[str, dict[str, Any]]]:
@@ -20,18 +22,19 @@ def expand(family: str, given: Any) -> Any:
     if name not in presets()[family]:
         raise ValueError(f"{name!r} is not a preset; use one of {', '.join(presets()[family])}")
     preset = dict(presets()[family][name])
-    device = own.pop("device", preset.pop("device", None))
+    preset = merged(presets()["bridge"].get(preset.pop("like", ""), {}), preset)
+    names = {key: own.pop(key, preset.pop(key, None)) for key in ("device", "base")}
     if missing := [key for key in preset.pop("needs", ()) if key not in own]:
         raise ValueError(f"the preset {name} also needs {', '.join(missing)}")
     kept = {key: value for key, value in preset.items() if key not in own}
-    if device is None and "{device}" in str(kept):
+    if names["device"] is None and "{device}" in str(kept):
         raise ValueError(f"the preset {name} also needs device, as in {preset['topic']}")
-    return _with_device(kept, str(device)) | own
+    return _filled(kept, names) | own
 
 
-def _with_device(setting: Any, device: str) -> Any:
+def _filled(setting: Any, names: dict[str, Any]) -> Any:
     if isinstance(setting, dict):
-        return {key: _with_device(value, device) for key, value in setting.items()}
+        return {key: _filled(value, names) for key, value in setting.items()}
     if isinstance(setting, list):
-        return [_with_device(value, device) for value in setting]
-    return setting.replace("{device}", device) if isinstance(setting, str) else setting
+        return [_filled(value, names) for value in setting]
+    return setting.format(**names) if isinstance(setting, str) else setting

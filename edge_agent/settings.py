@@ -1,7 +1,7 @@
 """The agent's settings, from a TOML file and the environment. docs/agent.md lists them."""
 
 import re
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -9,9 +9,11 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from heatpilot.edge_agent.presets import expand
 from heatpilot.shared.broker import Broker
-from heatpilot.shared.configuration import configure
+from heatpilot.shared.configuration import configure, in_home
+from heatpilot.shared.feeds import bidding_zone
 from heatpilot.shared.guard import Limits
 from heatpilot.shared.ids import short_id
+from heatpilot.shared.levers import SG_BLOCK, Lever, LeverKind
 from heatpilot.shared.schedule import Schedule
 from heatpilot.shared.steps import TimezoneName
 from heatpilot.shared.tariff import Tariff
@@ -32,12 +34,19 @@ def _require_public_key(key: str) -> str:
     return key
 
 
+def _require_a_path(path: Path) -> Path:
+    if "\0" in str(path):
+        raise ValueError("a path cannot hold a NUL character")
+    return in_home(path, "a path in the settings")
+
+
 def _listed(given: object) -> object:
     return [given] if isinstance(given, str | int) else given
 
 
 Topic = Annotated[str, AfterValidator(_require_one_topic)]
 KeyPath = Annotated[tuple[str | int, ...], BeforeValidator(_listed)]
+HomePath = Annotated[Path, AfterValidator(_require_a_path)]
 TemperatureUnit = Literal["C", "F", "K"]
 OwnerMode = Literal["auto", "shadow", "boost", "away", "off"]
 
@@ -68,6 +77,8 @@ class Sensors(Frozen):
     hot_water: AnySensor = Sensor()
     setpoint: AnySensor = Sensor()
     ready: AnySensor = Sensor()
+    follows_room: AnySensor = Sensor()
+    cooling: AnySensor = Sensor()
 
 
 class Feed(Frozen):
@@ -78,12 +89,15 @@ class Feed(Frozen):
     end: str = "end"
     value: str = "value"
     utc_offset_field: KeyPath = ()
+    where: dict[str, str] = Field(default_factory=dict)
 
 
 class PriceFeed(Feed):
     unit: Literal["per_kWh", "cent_per_kWh", "per_MWh", "per_Wh"] = "per_kWh"
     currency: str | None = None
-    zone: str | None = None
+    zone: Annotated[str, AfterValidator(bidding_zone)] | None = None
+    all_in: bool = False  # the prices hold fees and VAT already, so that [tariff] adds none
+    always_in: str | None = None  # the only currency that the service has
 
     @model_validator(mode="after")
     def _require_url_for_zone(self) -> Self:
@@ -116,8 +130,10 @@ _KIND_DEFAULTS: dict[str, dict[str, float]] = {
 }
 
 
-class Output(Frozen):
-    kind: OutputKind = "modulation"
+class DeviceLever(Frozen):
+    """A lever of a real pump, and how it is reached."""
+
+    kind: LeverKind = "modulation"
     topic: Topic | None = None
     lowest: float = 0.0
     highest: float = 1.0
@@ -126,9 +142,68 @@ class Output(Frozen):
     max_drop: float | None = Field(None, gt=0)
     refresh_s: float | None = Field(None, ge=0.1, le=900)
     writes_per_day: int = Field(24, ge=6, le=10_000)
+    whole_numbers: bool = False  # the device cuts decimals off
+    retains: bool = False  # the hand-back is retained, for a receiver that may be away
+    availability_topic: Topic | None = None
+
+    @cached_property
+    def lever(self) -> Lever:
+        named = self.model_dump(include=set(Lever.model_fields))
+        return Lever(**named | ({"writes_per_day": None} if self.refresh_s else {}))
+
+    @property
+    def resets(self) -> bool:
+        """Its neutral is no setting, but a word for "take your own control back"."""
+        is_within = self.neutral is None or self.lowest <= self.neutral <= self.highest
+        return self.kind == "sg_ready" or (self.kind == "flow_temperature" and not is_within)
+
+    @property
+    def expires(self) -> bool:
+        """It has no neutral, as the device forgets a value that is not repeated."""
+        return self.neutral is None
+
+    def can_mean(self, read_back: float) -> bool:
+        """Whether the device could hold this as a setting of this kind."""
+        if self.kind == "curve_shift":
+            return min(self.lowest, -5) <= read_back <= max(self.highest, 5)
+        if self.kind == "power_cap":
+            return read_back >= 0
+        return read_back == self.neutral or self.lowest <= read_back <= self.highest
+
+    def payload(self, value: float) -> str:
+        return f"{value:zg}"
+
+    @model_validator(mode="after")
+    def _require_values_that_it_takes(self) -> Self:
+        if self.highest - self.lowest < self.step:
+            raise ValueError("highest must be at least a step above lowest")
+        if self.max_drop is not None and self.max_drop < self.step:
+            raise ValueError("max_drop must be at least a step")
+        values = (self.lowest, self.highest, self.step, self.neutral or 0)
+        if self.whole_numbers and any(value % 1 for value in values):
+            raise ValueError("this pump takes whole numbers for lowest, highest, step and neutral")
+        return self
+
+
+class Output(DeviceLever):
+    """The lever that heats the rooms."""
+
+    kind: OutputKind = "modulation"
     flow_at_full_c: float = Field(50.0, ge=25, le=80)
     curve_room_c: float = Field(20.5, ge=15, le=26)
     sg_payloads: tuple[str, str, str] = ("1", "2", "3")
+    heats_water: bool = True
+    scale: tuple[float, float] | None = None  # a cap's values for no power and for full power
+    lowest_capped: float | None = None  # a grid's cap may take a power cap down to this
+
+    @property
+    def lowest_under_cap(self) -> float:
+        return self.lowest if self.lowest_capped is None else self.lowest_capped
+
+    def payload(self, value: float) -> str:
+        if self.kind == "sg_ready":
+            return self.sg_payloads[round(value - SG_BLOCK)]
+        return super().payload(value)
 
     @model_validator(mode="before")
     @classmethod
@@ -147,10 +222,8 @@ class Output(Frozen):
 
     @model_validator(mode="after")
     def _require_a_safe_lever(self) -> Self:
-        if self.highest - self.lowest < self.step:
-            raise ValueError("highest must be at least a step above lowest")
-        if self.max_drop is not None and self.max_drop < self.step:
-            raise ValueError("max_drop must be at least a step")
+        if self.scale and self.scale[1] <= self.scale[0]:
+            raise ValueError("scale is the value for no power, and then the higher one for full")
         if self.kind == "sg_ready" and (self.lowest, self.highest, self.neutral) != (-1, 1, 0):
             raise ValueError("SG-Ready has no range; name its three states in sg_payloads")
         if self.kind == "modulation" and self.model_fields_set - {"kind"}:
@@ -165,15 +238,16 @@ _FLEET_STAGGER_S = 60.0
 
 class Settings(Frozen):
     site: str = Field("home", pattern=SITE_PATTERN)
-    actor: Path | None = None
+    actor: HomePath | None = None
     timezone: TimezoneName | None = None
-    state_dir: Path = Path("~/.local/state/heatpilot")
+    state_dir: HomePath = Field(Path("~/.local/state/heatpilot"), validate_default=True)
     clock: Literal["system", "mqtt"] = "system"
+    trust_clock: bool = False
     mode: Literal["auto", "shadow", "away", "off"] = "auto"
     away_c: float = Field(16.0, ge=5, le=25)
     discovery: bool = True
     discovery_prefix: Topic = "homeassistant"
-    heartbeat_file: Path | None = None
+    heartbeat_file: HomePath | None = None
     operator_key: Annotated[str, AfterValidator(_require_public_key)] | None = None
     stagger_s: float | None = Field(None, ge=0, le=300)
     broker: Broker = Broker()
@@ -191,10 +265,22 @@ class Settings(Frozen):
     @classmethod
     def _add_the_pumps_own_sensors(cls, given: Any) -> Any:
         output = expand("output", given.get("output", {}))
-        if isinstance(output, dict) and isinstance(given.get("sensors", {}), dict):
-            sensors = output.pop("sensors", {}) | given.get("sensors", {})
-            return given | {"output": output, "sensors": sensors}
-        return given
+        if not (isinstance(output, dict) and isinstance(given.get("sensors", {}), dict)):
+            return given
+        output = dict(output)
+        if not isinstance(own_sensors := output.pop("sensors", {}), dict):
+            raise ValueError("output.sensors should be a table of settings")
+        return given | {"output": output, "sensors": own_sensors | given.get("sensors", {})}
+
+    @model_validator(mode="after")
+    def _require_the_feeds_currency(self) -> Self:
+        ours, theirs = self.prices.currency, self.prices.always_in
+        if ours and theirs and ours.upper() != theirs and self.tariff.spot_factor == 1:
+            raise ValueError(
+                f"these prices are always in {theirs}; for {ours}, put the exchange rate into "
+                "spot_factor under [tariff]"
+            )
+        return self
 
     @property
     def lag_s(self) -> float:

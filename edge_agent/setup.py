@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from heatpilot.edge_agent.settings import Settings
+from heatpilot.edge_agent.settings import Output, Settings
 from heatpilot.models import STARTER_ACTOR
 from heatpilot.shared.actor_file import ActorFile, ActorInfo
 from heatpilot.shared.actuators import ALL_ACTUATORS
@@ -18,10 +18,13 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Setup:
+    """All that a step needs besides its readings and state."""
+
     actor: ActorFile | None
     info: ActorInfo  # with the user's settings on top
     timezone: str
     away_c: float
+    output: Output
 
     @property
     def actor_id(self) -> str | None:
@@ -39,7 +42,7 @@ class ActorWatch:
     def turn_to(self, path: Path | None) -> None:
         """Lets the actor go. The next look is at `path`, or else at the configured file."""
         self._is_chosen = bool(path or self.settings.actor)
-        self.path = (path or self.settings.actor or STARTER_ACTOR).expanduser()
+        self.path = path or self.settings.actor or STARTER_ACTOR
         self.setup = self._setup(None, self.own_info)
         self.problem: str | None = None
         self._seen: object = "nothing yet"
@@ -76,7 +79,8 @@ class ActorWatch:
         }
         # The starter actor was not made for this house, so its time zone says nothing.
         timezone = settings.timezone or (self._is_chosen and info.timezone) or _system_timezone()
-        return Setup(actor, info.model_copy(update=chosen), timezone, settings.away_c)
+        info = info.model_copy(update=chosen)
+        return Setup(actor, info, timezone, settings.away_c, settings.output)
 
 
 def _system_timezone() -> str:

@@ -1,39 +1,38 @@
 """The agent's files. A disk that fails is reported, and never stops the heating."""
 
-import json
 import logging
 import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from pydantic import TypeAdapter
 
 from heatpilot.edge_agent.settings import Settings
-from heatpilot.edge_agent.state import State
+from heatpilot.edge_agent.state import State, StoredState
 from heatpilot.shared.actor_file import ActorInfo
 from heatpilot.shared.files import write_atomically
+from heatpilot.shared.telemetry import LogRow
 
-LOG_FORMAT = 1
 LOG_FILE_BYTES = 10_000_000
 _SYNC_EVERY_S = 6 * 3600
 
 log = logging.getLogger(__name__)
 ShapeT = TypeVar("ShapeT")
-_STATE = TypeAdapter(State)
+_STATE: TypeAdapter[State] = TypeAdapter(StoredState)
 
 
 class Store:
     """State is kept twice: overwritten in place at each step, and synced only when it matters.
 
-    The first copy costs the card one page and outlives a kill. If a power cut tears it, the
+    The first copy costs the SD card one page and outlives a kill. If a power cut tears it, the
     second still holds the owner's choices and the write budget.
     """
 
     def __init__(self, settings: Settings) -> None:
-        self.folder = settings.state_dir.expanduser()
+        self.folder = settings.state_dir
         # What a harness plays to the agent must not be taken for the real house's history.
         self._stem = settings.site + (".played" if settings.clock == "mqtt" else "")
         self.problem: str | None = None
@@ -73,13 +72,13 @@ class Store:
             with self._reporting():
                 write_atomically(self.path("house.json"), info.model_dump_json().encode())
 
-    def record(self, row: dict[str, Any]) -> None:
+    def record(self, row: LogRow) -> None:
         path = self.path("log.jsonl")
         with self._reporting(), path.open("ab+") as file:
             size = file.tell()
             is_torn = size and os.pread(file.fileno(), 1, size - 1) != b"\n"
-            line = json.dumps({"format": LOG_FORMAT} | row, separators=(",", ":"))
-            file.write(b"\n" * is_torn + line.encode() + b"\n")
+            start = b"\n" if is_torn else b""
+            file.write(start + row.model_dump_json().encode() + b"\n")
             if size > LOG_FILE_BYTES:
                 path.replace(self.path("log.1.jsonl"))
 

@@ -15,7 +15,7 @@ def configure(model: type[ModelT], config: Path | None) -> ModelT:
         if config and isinstance(table, dict):
             for key, value in table.items():
                 if key.endswith(("actor", "_dir", "_file")) and isinstance(value, str):
-                    table[key] = config.parent / Path(value).expanduser()
+                    table[key] = config.parent / in_home(value, f"{config}: {key}")
     source = EnvSettingsSource(
         cast(type[BaseSettings], model),
         env_prefix="HEATPILOT_",
@@ -27,10 +27,21 @@ def configure(model: type[ModelT], config: Path | None) -> ModelT:
     except SettingsError as error:
         raise UserError(f"a HEATPILOT_ variable is not valid JSON: {error}") from None
     places = [str(place) for place in (config, in_environment and "HEATPILOT_ variables") if place]
-    return validate(model, _merged(in_file, in_environment), " or ".join(places))
+    return validate(model, merged(in_file, in_environment), " or ".join(places))
 
 
-def _merged(under: Any, over: Any) -> Any:
+def in_home(path: Path | str, place: str) -> Path:
+    """With a leading ~ replaced."""
+    try:
+        return Path(path).expanduser()
+    except (RuntimeError, ValueError):
+        raise UserError(
+            f"{place}: {str(path)!r:.60} names no user's home; give the full path"
+        ) from None
+
+
+def merged(under: Any, over: Any) -> Any:
+    """Tables are merged key by key, at any depth."""
     if isinstance(under, dict) and isinstance(over, dict):
-        return under | {key: _merged(under.get(key), value) for key, value in over.items()}
+        return under | {key: merged(under.get(key), value) for key, value in over.items()}
     return over

@@ -2,6 +2,8 @@
 
 import time
 
+import requests
+
 _EXPLANATION_BYTES = 2000
 
 
@@ -19,8 +21,6 @@ def rounded_deg(degrees: float) -> str:
 
 
 def download(url: str, query: dict[str, str], most_bytes: int, timeout_s: float) -> bytes:
-    import requests  # most gateways never fetch, and are spared its memory
-
     deadline_s, content = time.monotonic() + timeout_s, bytearray()
     try:
         with requests.get(url, query, timeout=timeout_s, stream=True) as reply:

@@ -24,6 +24,7 @@ LeverKind = Literal[
     "power_cap",
     "sg_ready",
     "tank_c",
+    "tank_charge",
 ]
 SG_BLOCK, SG_NORMAL, SG_RECOMMEND = -1.0, 0.0, 1.0
 # Grid operators may block a pump for two hours, and tanks are sized for that.
@@ -157,7 +158,9 @@ def move(
         limits.highest - limits.lowest
     )
     distance = abs(wanted - current)
+    # A grid's cap may have taken it under its range.
     is_worth_it = (distance >= least_change) | (must_rest & (current < limits.neutral))
+    is_worth_it = is_worth_it | ((current < limits.lowest) & (current != limits.neutral))
     # A steep fall stops the compressor.
     gentle = xp.maximum(wanted, current - limits.max_drop)
     target = on_steps(limits, xp.where(is_stop | is_urgent, wanted, gentle), xp)

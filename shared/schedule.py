@@ -65,7 +65,8 @@ class WeeklyTimes(Frozen):
         first = _step_of_day(self.start)
         length = (_step_of_day(self.end) - first) % STEPS_PER_DAY or STEPS_PER_DAY
         days = np.array([day for name in self.days for day in _days_in(name)])
-        return (days[:, None] * STEPS_PER_DAY + first + np.arange(length)).ravel() % STEPS_PER_WEEK
+        steps: Ints = days[:, None] * STEPS_PER_DAY + first + np.arange(length)
+        return steps.ravel() % STEPS_PER_WEEK
 
 
 class Period(WeeklyTimes, Band):

@@ -12,6 +12,8 @@ DEFROST = "sensor/defrost"
 HOT_WATER = "sensor/hot_water"
 SETPOINT = "sensor/setpoint"
 READY = "sensor/ready"
+FOLLOWS_ROOM = "sensor/follows_room"
+COOLING = "sensor/cooling"
 PRICES = "forecast/price"
 WEATHER = "forecast/weather"
 CLOCK = "clock"
@@ -37,5 +39,5 @@ def topic(site: str, name: str) -> str:
     return f"heatpilot/{site}/{name}"
 
 
-def command(kind: OutputKind) -> str:
+def command(kind: str) -> str:
     return f"command/{kind}"

@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, urlparse
 
 import pytest
 
-from heatpilot.edge_agent import fetch
+from heatpilot.edge_agent.inputs import fetch
 from heatpilot.edge_agent.settings import Settings
 from tests.support.site import MONDAY_NOON
 
@@ -44,7 +44,7 @@ def weather_at(url):
 
 def test_nothing_is_fetched_unless_a_place_or_a_zone_is_given():
     shapes_only = Settings(prices={"preset": "energy-charts"}, weather={"preset": "open-meteo"})
-    assert fetch.sources(Settings()) == fetch.sources(shapes_only) == []
+    assert fetch.services(Settings()) == fetch.services(shapes_only) == []
 
 
 @pytest.mark.parametrize(
@@ -53,9 +53,9 @@ def test_nothing_is_fetched_unless_a_place_or_a_zone_is_given():
 )
 def test_a_bad_reply_is_reported_without_the_houses_place(server, monkeypatch, path, cause):
     monkeypatch.setattr(fetch, "TIMEOUT_S", 0.1 if path == "/slow" else 60)
-    (source,) = fetch.sources(Settings(weather=weather_at(server.url + path)))
+    (source,) = fetch.services(Settings(weather=weather_at(server.url + path)))
     with pytest.raises((OSError, ValueError)) as error:
-        fetch.download(source)
+        fetch.fetch(source)
     assert cause in fetch.failure(source, error.value)
     assert "52.5" not in fetch.failure(source, error.value)
 

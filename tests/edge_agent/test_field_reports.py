@@ -18,7 +18,7 @@ from packaging.requirements import Requirement
 from heatpilot.edge_agent import clock
 from heatpilot.shared import topics
 from tests.support.actors import echo, steady, write_actor
-from tests.support.desk import price_rows
+from tests.support.in_process import price_rows
 from tests.support.site import MONDAY_NOON, needs_mosquitto
 
 
@@ -111,80 +111,82 @@ def test_09_a_boot_in_the_past_is_not_trusted_until_the_time_server_answers(tmp_
     assert synced.steady_s - booted.steady_s < 3600
 
 
-def test_09_a_clock_that_goes_back_heats_for_comfort_and_ignores_prices(desk_with):
-    desk = desk_with(steady(0.0))
-    desk.hear(topics.PRICES, price_rows(desk.time - timedelta(hours=12), [0.3] * 48))
-    desk.step()
-    desk.time -= timedelta(hours=3)
-    statuses = [desk.step(19.8) for _ in range(6)]
+def test_09_a_clock_that_goes_back_heats_for_comfort_and_ignores_prices(agent_with):
+    agent = agent_with(steady(0.0))
+    agent.hear(topics.PRICES, price_rows(agent.time - timedelta(hours=12), [0.3] * 48))
+    agent.step()
+    agent.time -= timedelta(hours=3)
+    statuses = [agent.step(19.8) for _ in range(6)]
     assert (statuses[0]["cause"], statuses[0]["price"]) == ("untrusted_clock", None)
     assert statuses[0]["modulation"] > 0
     assert statuses[-1]["mode"] == "actor"
 
 
-def test_10_two_silent_hours_are_a_steady_room_and_seven_get_the_curve(desk_with):
-    desk = desk_with(steady(0.5))
-    desk.step(outdoor_c=-10)
-    silence = [desk.step(None, -10) for _ in range(28)]
+def test_10_two_silent_hours_are_a_steady_room_and_seven_get_the_curve(agent_with):
+    agent = agent_with(steady(0.5))
+    agent.step(outdoor_c=-10)
+    silence = [agent.step(None, -10) for _ in range(28)]
     assert {status["mode"] for status in silence[:8]} == {"actor"}
     assert silence[-1]["cause"] == "no_room"
     assert "room sensor" in silence[-1]["reason"]
     assert min(status["modulation"] for status in silence) >= 0.5
-    assert desk.step()["mode"] == "actor"
+    assert agent.step()["mode"] == "actor"
 
 
-def test_11_a_reading_sent_again_keeps_its_own_age(desk_with):
-    desk = desk_with(sensors={"indoor": {"preset": "zigbee2mqtt", "device": "hall"}})
+def test_11_a_reading_sent_again_keeps_its_own_age(agent_with):
+    agent = agent_with(sensors={"indoor": {"preset": "zigbee2mqtt", "device": "hall"}})
     for days_old, cause in ((2, "no_room"), (0, "actor")):
-        seen = (desk.time - timedelta(days=days_old)).isoformat()
-        desk.hear("zigbee2mqtt/hall", f'{{"temperature": 20.6, "last_seen": "{seen}"}}')
-        assert desk.step(None)["cause"] == cause
+        seen = (agent.time - timedelta(days=days_old)).isoformat()
+        agent.hear("zigbee2mqtt/hall", f'{{"temperature": 20.6, "last_seen": "{seen}"}}')
+        assert agent.step(None)["cause"] == cause
 
 
 @pytest.mark.parametrize("minutes", [1, 15])
 @pytest.mark.parametrize("glitch", [0.0, 85, -127])
-def test_12_a_wiring_fault_causes_no_reaction(desk_with, glitch, minutes):
-    desk = desk_with(steady(0.25))
-    assert [desk.step(c, minutes=minutes)["modulation"] for c in (21.1, glitch, 21.1)] == [0.25] * 3
+def test_12_a_wiring_fault_causes_no_reaction(agent_with, glitch, minutes):
+    agent = agent_with(steady(0.25))
+    assert [agent.step(c, minutes=minutes)["modulation"] for c in (21.1, glitch, 21.1)] == [
+        0.25
+    ] * 3
 
 
 @pytest.mark.parametrize(
     ("midnight", "slots"), [("2026-03-28T23:00Z", 92), ("2026-10-24T22:00Z", 100)]
 )
-def test_13_days_with_a_clock_change(desk_with, midnight, slots):
-    desk = desk_with(time=datetime.fromisoformat(midnight), timezone="Europe/Berlin")
-    desk.hear(topics.PRICES, list(range(slots)))
-    statuses = [desk.step() for _ in range(slots)]
+def test_13_days_with_a_clock_change(agent_with, midnight, slots):
+    agent = agent_with(time=datetime.fromisoformat(midnight), timezone="Europe/Berlin")
+    agent.hear(topics.PRICES, list(range(slots)))
+    statuses = [agent.step() for _ in range(slots)]
     assert [status["price"] for status in statuses] == list(range(slots))
     assert {status["mode"] for status in statuses} == {"actor"}
     assert next(s["time"][11:16] for s in statuses if s["lower_c"] == 20) == "05:45"
 
 
-def test_14_a_tomorrow_of_nulls_or_of_today_is_unknown(desk_with):
-    desk = desk_with(prices={"preset": "nordpool", "unit": "per_kWh"})
-    today = price_rows(desk.time, [0.2] * 12)
-    nulls = price_rows(desk.time + timedelta(hours=12), [None] * 24)
+def test_14_a_tomorrow_of_nulls_or_of_today_is_unknown(agent_with):
+    agent = agent_with(prices={"preset": "nordpool", "unit": "per_kWh"})
+    today = price_rows(agent.time, [0.2] * 12)
+    nulls = price_rows(agent.time + timedelta(hours=12), [None] * 24)
     for tomorrow in (nulls, today):
-        desk.hear(topics.PRICES, f'{{"raw_today": {today}, "raw_tomorrow": {tomorrow}}}')
-        assert desk.step(minutes=0)["price_hours"] == 12
+        agent.hear(topics.PRICES, f'{{"raw_today": {today}, "raw_tomorrow": {tomorrow}}}')
+        assert agent.step(minutes=0)["price_hours"] == 12
 
 
-def test_15_a_morning_with_hourly_prices_for_today_only(desk_with):
-    desk = desk_with(echo("known_slots", 0.01), time=MONDAY_NOON + timedelta(minutes=45))
-    desk.hear(topics.PRICES, price_rows(MONDAY_NOON - timedelta(hours=12), [0.2] * 24))
-    status = desk.step()
+def test_15_a_morning_with_hourly_prices_for_today_only(agent_with):
+    agent = agent_with(echo("known_slots", 0.01), time=MONDAY_NOON + timedelta(minutes=45))
+    agent.hear(topics.PRICES, price_rows(MONDAY_NOON - timedelta(hours=12), [0.2] * 24))
+    status = agent.step()
     assert (status["price_hours"], status["modulation"]) == (11.25, pytest.approx(0.45))
 
 
-def test_16_dithering_is_written_once_and_swings_keep_to_the_budget(desk_with):
-    for swing, most in ((0.002, 1), (0.5, 24)):
-        desk = desk_with(
+def test_16_dithering_is_written_once_and_swings_keep_to_the_budget(agent_with):
+    for swing, most in ((0.002, 1), (0.4, 24)):
+        agent = agent_with(
             echo("applied"), output={"kind": "flow_temperature", "neutral": 35, "highest": 50}
         )
         for step in range(300):
-            desk.hear(topics.APPLIED, 0.5 + swing * (-1) ** step)
-            desk.step()
-        per_day = np.convolve([value is not None for value in desk.writes], np.ones(96))
+            agent.hear(topics.APPLIED, 0.6 + swing * (-1) ** step)
+            agent.step(20.5 + step % 2 / 10)
+        per_day = np.convolve([value is not None for value in agent.writes], np.ones(96))
         assert most / 2 < per_day.max() <= most
 
 
@@ -195,7 +197,7 @@ def test_16_the_budget_survives_a_restart(site):
     assert site.step()["output"] == 25
     site.stop(kill=True)
     site.start(output=output)
-    assert site.step()["output"] is None
+    assert site.step()["output"] == 100
 
 
 def test_17_a_setpoint_that_expires_is_refreshed_and_a_mismatch_is_reported(site):
@@ -208,21 +210,20 @@ def test_17_a_setpoint_that_expires_is_refreshed_and_a_mismatch_is_reported(site
     assert "the pump reports 45, but 32 was written" in site.step(20)["problems"]
 
 
-def test_18_alternating_prices_do_not_cycle_the_pump(desk_with):
+def test_18_alternating_prices_do_not_cycle_the_pump(agent_with):
     limits = {"min_modulation": 0.2, "min_on_minutes": 30, "min_off_minutes": 30}
-    desk = desk_with(echo("price"), limits=limits)
-    desk.hear(topics.PRICES, price_rows(desk.time, [1, 0] * 48, minutes=15))
-    running = [desk.step()["modulation"] > 0 for _ in range(96)]
+    agent = agent_with(echo("price"), limits=limits)
+    agent.hear(topics.PRICES, price_rows(agent.time, [1, 0] * 48, minutes=15))
+    running = [agent.step()["modulation"] > 0 for _ in range(96)]
     lengths = [len(list(run)) for _, run in groupby(running)]
     assert len(lengths) > 2
     assert min(lengths[:-1]) >= 2
 
 
-def test_18_a_running_compressor_is_turned_down_a_kelvin_at_a_time(desk_with):
-    desk = desk_with(echo("price"), output={"preset": "heishamon-shift"})
-    desk.hear("panasonic_heat_pump/main/Heating_Mode", 0)
-    desk.hear(topics.PRICES, price_rows(desk.time, [1, 0.3, 0.3, 0.3], minutes=15))
-    assert [desk.step()["output"] for _ in range(4)] == [5, 4, 3, 2]
+def test_18_a_running_compressor_is_turned_down_a_kelvin_at_a_time(agent_with):
+    agent = agent_with(echo("price"), output={"kind": "curve_shift", "max_drop": 1})
+    agent.hear(topics.PRICES, price_rows(agent.time, [1, 0.2, 0.2, 0.2], minutes=15))
+    assert [agent.step()["output"] for _ in range(4)] == [5, 4, 3, 2]
 
 
 def test_19_the_watchdog_starves_when_a_decision_hangs(site, monkeypatch):

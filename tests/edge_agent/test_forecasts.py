@@ -9,9 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from heatpilot.edge_agent.clock import Now
-from heatpilot.edge_agent.forecasts import MAX_SLOTS, Forecast, read_prices, read_weather
-from heatpilot.edge_agent.payloads import BadPayload, Message
+from heatpilot.edge_agent.inputs.forecasts import MAX_SLOTS, Forecast, read_prices, read_weather
+from heatpilot.edge_agent.inputs.payloads import BadPayload, Message
 from heatpilot.edge_agent.settings import Settings
+from tests.support.in_process import price_rows
 
 BERLIN = ZoneInfo("Europe/Berlin")
 NOON, ONE, TWO = (f"2026-01-12T{hour}:00:00Z" for hour in (12, 13, 14))
@@ -133,3 +134,50 @@ def test_any_document_gives_finite_slots_or_is_refused(document):
             values = read()
             assert len(values) <= MAX_SLOTS
             assert all(map(math.isfinite, values.values()))
+
+
+@pytest.mark.parametrize(
+    ("feed", "values", "cure"),
+    [
+        ({"unit": "per_MWh"}, [0.05, 0.28], '"per_kWh"'),
+        ({"unit": "cent_per_kWh"}, [0.21, 0.35], '"per_kWh"'),
+        ({"currency": "EUR"}, [2, 8], '"cent_per_kWh"'),
+        ({"currency": "EUR"}, [60, 140], '"per_MWh"'),
+    ],
+)
+def test_prices_in_another_unit_are_named_and_not_used(agent_with, feed, values, cure):
+    agent = agent_with(prices=feed)
+    agent.hear("forecast/price", price_rows(agent.time, values * 20))
+    status = agent.step()
+    assert status["price"] is None
+    assert f"is the unit {cure}" in status["problems"][-1]
+
+
+@pytest.mark.parametrize(("feed", "price"), [({}, 0.32), ({"all_in": False}, 0.5593)])
+def test_fees_are_not_added_to_prices_that_hold_them(agent_with, feed, price):
+    tariff = {"fee_per_kwh": 0.15, "vat_percent": 19}
+    agent = agent_with(prices={"preset": "tibber"} | feed, tariff=tariff)
+    rows = [{"start_time": agent.time.isoformat(), "price": 0.32}]
+    agent.hear("forecast/price", json.dumps({"prices": {"home": rows}}))
+    assert agent.step()["price"] == pytest.approx(price)
+
+
+@pytest.mark.parametrize(("where", "price"), [({}, None), ({"payment_method": "DEBIT"}, 0.25)])
+def test_a_rate_without_an_end_holds_and_of_two_the_owner_must_choose(agent_with, where, price):
+    agent = agent_with(prices={"preset": "octopus", "where": where})
+    since = {"valid_from": "2026-01-01T00:00:00Z", "valid_to": None}
+    rows = [
+        since | {"value_inc_vat": p, "payment_method": by}
+        for p, by in ((25, "DEBIT"), (27, "BILL"))
+    ]
+    agent.hear("forecast/price", json.dumps({"results": rows}))
+    status = agent.step()
+    assert status["price"] == price
+    assert any("differ in payment_method" in text for text in status["problems"]) == (not where)
+
+
+def test_the_octopus_integration_is_in_pounds(agent_with):
+    agent = agent_with(prices={"preset": "octopus-home-assistant"})
+    rates = price_rows(agent.time, [0.21, 0.3], minutes=30).replace("value", "value_inc_vat")
+    agent.hear("forecast/price", f'{{"rates": {rates}}}')
+    assert agent.step()["price"] == 0.21

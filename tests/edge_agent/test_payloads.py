@@ -1,6 +1,6 @@
 import pytest
 
-from heatpilot.edge_agent.payloads import BadPayload, number_of
+from heatpilot.edge_agent.inputs.payloads import BadPayload, number_of
 
 
 @pytest.mark.parametrize("value", ["2_1", "21,5", "nan", "1e999", "9" * 400, 10**400, True, [21]])

@@ -6,11 +6,11 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from heatpilot.edge_agent import sensors
 from heatpilot.edge_agent.clock import Now
-from heatpilot.edge_agent.forecasts import read_prices, read_weather
-from heatpilot.edge_agent.payloads import BadPayload, Message
-from heatpilot.edge_agent.sensors import Gauge, Reading
+from heatpilot.edge_agent.inputs import sensors
+from heatpilot.edge_agent.inputs.forecasts import read_prices, read_weather
+from heatpilot.edge_agent.inputs.payloads import BadPayload, Message
+from heatpilot.edge_agent.inputs.sensors import Reading, SensorChannel
 from heatpilot.edge_agent.settings import Settings
 
 FEED_PRESETS = {"nordpool-hacs": "nordpool", "ha-weather": "home-assistant", "evcc": "nordpool"}
@@ -41,19 +41,19 @@ def sensor_outcome(case, given, message, now, zone):
     chosen = {"sensors": {role: own | {"field": case["field"] or []}}}
     if role == "hot_water":
         chosen = {"output": {"preset": "ems-esp-flow", "flow_at_full_c": 50}}
-    gauge = Gauge(getattr(Settings(**chosen).sensors, role), quantity)
+    channel = SensorChannel(getattr(Settings(**chosen).sensors, role), quantity)
     if case["topic"].endswith(("availability", "LWT")):
-        gauge.receive_availability(message, now, zone)
-        return {"status": "offline" if gauge.offline else "ok"}
+        channel.receive_availability(message, now, zone)
+        return {"status": "offline" if channel.offline else "ok"}
     if "previous" in given or case["expect"]["status"] == "no_update":
-        gauge.last = Reading(given.get("previous", 20), -given.get("seconds_ago", 60), True)
-    before = gauge.last
-    gauge.receive(message, now, zone)
-    value = gauge.value(now)
+        channel.last = Reading(given.get("previous", 20), -given.get("seconds_ago", 60), True)
+    before = channel.last
+    channel.receive(message, now, zone)
+    value = channel.value(now)
     return {
-        "status": "no_update" if gauge.last is before else "stale" if value is None else "ok",
+        "status": "no_update" if channel.last is before else "stale" if value is None else "ok",
         "value": "hot water" if role == "hot_water" and value else pytest.approx(value),
-        "age": "known" if gauge.last.age_is_known else "unknown",
+        "age": "known" if channel.last.age_is_known else "unknown",
     }
 
 

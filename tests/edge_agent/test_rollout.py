@@ -11,9 +11,9 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heatpilot.edge_agent.payloads import Message
-from heatpilot.edge_agent.rollout import follower
-from heatpilot.edge_agent.rollout.follower import Rollout
+from heatpilot.edge_agent.inputs.payloads import Message
+from heatpilot.edge_agent.ota import updater
+from heatpilot.edge_agent.ota.updater import Updater
 from heatpilot.edge_agent.settings import Settings
 from heatpilot.edge_agent.setup import ActorWatch
 from heatpilot.edge_agent.store import Store
@@ -40,7 +40,7 @@ class Gateway:
         self.restart()
 
     def restart(self, key=KEY):
-        self.rollout = Rollout(ActorWatch(self.settings), Store(self.settings), public_text(key))
+        self.rollout = Updater(ActorWatch(self.settings), Store(self.settings), public_text(key))
         return self.rollout.answer
 
     def actor(self, policy, **info):
@@ -63,7 +63,7 @@ class Gateway:
 
 @pytest.fixture
 def gateway(tmp_path, monkeypatch):
-    monkeypatch.setattr(follower, "_REST_AFTER_REFUSAL_S", 0)
+    monkeypatch.setattr(updater, "_REST_AFTER_REFUSAL_S", 0)
     return Gateway(tmp_path)
 
 

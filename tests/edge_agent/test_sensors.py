@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heatpilot.edge_agent import sensors
 from heatpilot.edge_agent.clock import Now
-from heatpilot.edge_agent.inputs import Inputs
-from heatpilot.edge_agent.payloads import BadPayload, Message
-from heatpilot.edge_agent.sensors import Gauge
+from heatpilot.edge_agent.inputs import sensors
+from heatpilot.edge_agent.inputs.payloads import BadPayload, Message
+from heatpilot.edge_agent.inputs.readings import Inputs
+from heatpilot.edge_agent.inputs.sensors import SensorChannel
 from heatpilot.edge_agent.settings import Sensor, Settings
 
 NOW = Now(1_768_219_200.0, 0.0)
@@ -24,9 +24,9 @@ def room_inputs(**sensor):
     return Inputs(Settings.model_validate({"sensors": {"indoor": sensor}}))
 
 
-def feed(gauge, payload, now=NOW, retained=False):
-    gauge.receive(Message("t", payload.encode(), retained), now, UTC)
-    return gauge.value(now)
+def feed(channel, payload, now=NOW, retained=False):
+    channel.receive(Message("t", payload.encode(), retained), now, UTC)
+    return channel.value(now)
 
 
 @pytest.mark.parametrize(
@@ -56,38 +56,38 @@ def test_each_preset_reads_its_device(preset, device, topic, payload):
     "bad", ["unavailable", "nan", "inf", "None", "", "-127", "85", "{}", "0.0"]
 )
 def test_a_bad_message_keeps_the_last_reading_and_its_age(bad):
-    gauge = Gauge(Sensor(), sensors.ROOM)
-    feed(gauge, "21.1")
+    channel = SensorChannel(Sensor(), sensors.ROOM)
+    feed(channel, "21.1")
     with pytest.raises(BadPayload):
-        feed(gauge, bad, later(100))
-    assert (gauge.value(later(150)), gauge.value(later(151))) == (21.1, None)
+        feed(channel, bad, later(100))
+    assert (channel.value(later(150)), channel.value(later(151))) == (21.1, None)
 
 
 def test_fahrenheit_is_suggested_and_never_guessed():
     with pytest.raises(BadPayload, match='unit = "F"'):
-        feed(Gauge(Sensor(), sensors.ROOM), "69.8")
+        feed(SensorChannel(Sensor(), sensors.ROOM), "69.8")
 
 
 def test_a_message_without_the_field_is_no_news():
-    gauge = Gauge(Sensor(field=["temperature"]), sensors.ROOM)
-    feed(gauge, '{"temperature": 20.5}')
-    assert feed(gauge, '{"battery": 80}', later(149)) == 20.5
-    assert gauge.value(later(151)) is None
+    channel = SensorChannel(Sensor(field=["temperature"]), sensors.ROOM)
+    feed(channel, '{"temperature": 20.5}')
+    assert feed(channel, '{"battery": 80}', later(149)) == 20.5
+    assert channel.value(later(151)) is None
 
 
 def test_a_jump_is_believed_once_it_is_confirmed():
-    gauge = Gauge(Sensor(), sensors.ROOM)
-    feed(gauge, "21")
+    channel = SensorChannel(Sensor(), sensors.ROOM)
+    feed(channel, "21")
     for minute in (1, 2):
         with pytest.raises(BadPayload, match="jump"):
-            feed(gauge, "9", later(minute))
-    assert feed(gauge, "9.1", later(3)) == 9.1
+            feed(channel, "9", later(minute))
+    assert feed(channel, "9.1", later(3)) == 9.1
 
 
 def test_a_fast_house_is_no_jump():
-    gauge = Gauge(Sensor(), sensors.ROOM)
-    feed(gauge, "18")
-    assert feed(gauge, "29.5", later(15)) == 29.5
+    channel = SensorChannel(Sensor(), sensors.ROOM)
+    feed(channel, "18")
+    assert feed(channel, "29.5", later(15)) == 29.5
 
 
 def test_a_retained_room_reading_is_not_trusted_and_does_not_renew_a_live_one():
@@ -107,15 +107,15 @@ def test_a_bridge_that_is_offline_voids_its_reading():
 
 
 def test_an_unknown_state_is_neither_on_nor_off():
-    gauge = Gauge(Sensor(), sensors.FLAG)
-    assert (feed(gauge, "ON"), feed(gauge, "0")) == (1, 0)
+    channel = SensorChannel(Sensor(), sensors.FLAG)
+    assert (feed(channel, "ON"), feed(channel, "0")) == (1, 0)
     with pytest.raises(BadPayload):
-        feed(gauge, "-1")
+        feed(channel, "-1")
 
 
 def test_a_compressor_frequency_becomes_a_share():
-    gauge = Gauge(Sensor(full_scale=80), sensors.SHARE)
-    assert (feed(gauge, "20"), feed(gauge, "84")) == (0.25, 1)
+    channel = SensorChannel(Sensor(full_scale=80), sensors.SHARE)
+    assert (feed(channel, "20"), feed(channel, "84")) == (0.25, 1)
 
 
 scalars = st.none() | st.booleans() | st.floats() | st.integers() | st.text(max_size=8)
@@ -130,7 +130,7 @@ documents = st.recursive(scalars, lambda inner: st.lists(inner) | st.dictionarie
     ),
 )
 def test_any_payload_is_a_plausible_reading_or_is_refused(payload, sensor):
-    gauge = Gauge(Sensor(**sensor), sensors.ROOM)
+    channel = SensorChannel(Sensor(**sensor), sensors.ROOM)
     with contextlib.suppress(BadPayload):
-        gauge.receive(Message("t", payload), NOW, UTC)
-    assert gauge.last is None or -20 <= gauge.last.value <= 50
+        channel.receive(Message("t", payload), NOW, UTC)
+    assert channel.last is None or -20 <= channel.last.value <= 50

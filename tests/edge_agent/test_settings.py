@@ -51,6 +51,10 @@ def test_the_environment_outranks_the_file_key_by_key(tmp_path, monkeypatch):
         ('[output]\nkind = "flow_temperature"\nflow_at_full_c = [1]', "flow_at_full_c"),
         ('[output]\ntopic = "pump/set"', "choose a kind"),
         ("output = 3", "output"),
+        ('[output]\nkind = "sg_ready"\nsensors = 3', "sensors should be a table"),
+        ('state_dir = "~nouser/x"', "names no user's home"),
+        ('[output]\npreset = "heishamon-shift"\nstep = 0.5', "whole numbers"),
+        ('[prices]\npreset = "energy-charts"\nzone = "SE3"\ncurrency = "SEK"', "always in EUR"),
         ("[limits]\nmin_modulation = 20", "limits.min_modulation"),
         ('[broker]\npassword = "hunter2"', "needs a username"),
         ('[broker]\nhost = "mqtt://pi"', "broker.host"),
@@ -68,3 +72,12 @@ def test_names_may_be_in_any_letter_case(tmp_path, monkeypatch):
     settings = load(tmp_path, 'Site = "x"\nACTOR = "a.onnx"\n[Output]\nKind = "curve_shift"')
     assert (settings.site, settings.actor) == ("other", tmp_path / "a.onnx")
     assert settings.output.lowest == -5
+
+
+def test_a_zone_is_spelt_as_its_service_does_and_a_bridge_may_have_another_base(tmp_path):
+    sensor = '[sensors.outdoor]\npreset = "heishamon"\ndevice = "Outside_Temp"\nbase = "wp"'
+    settings = load(tmp_path, f'[prices]\npreset = "energy-charts"\nzone = "de"\n{sensor}')
+    assert (settings.prices.zone, settings.sensors.outdoor.topic) == (
+        "DE-LU",
+        "wp/main/Outside_Temp",
+    )

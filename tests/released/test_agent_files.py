@@ -33,7 +33,14 @@ def test_either_copy_of_the_state_keeps_every_value(agent, name, tmp_path):
     for kept in name, "house.json":
         shutil.copy(RELEASED / agent / f"home.played.{kept}", tmp_path)
     store = Store(Settings(state_dir=tmp_path, clock="mqtt"))
-    assert_holds(as_json(store.load()), stored(agent, name))
+    state, old = store.load(), stored(agent, name) | {"format": 2}
+    for step, old_step in (state.opening, old["opening"]), (state.closing, old["closing"]):
+        heat, lift_k = old_step["room"].pop("heat_sum"), old_step["room"].pop("lift_sum_k")
+        if step.demand.moments[2]:
+            assert step.demand.normal_matrix[2][0] / step.demand.moments[2] == pytest.approx(
+                heat / lift_k
+            )
+    assert_holds(as_json(state), old)
     assert_holds(as_json(store.load_info()), stored(agent, "house.json"))
 
 

@@ -45,7 +45,7 @@ def agent_settings(
     """What the owner of `house` would configure."""
     info = guard_settings(ActorFile.load(actor_path), house)
     settings = _settings(actor_path, info, timezone, real_time)
-    return settings | {"output": output_settings(scenario, house)}
+    return settings | {"output": output_settings(scenario)}
 
 
 def case_agent_settings(actor_path: Path, *, real_time: bool = False) -> dict[str, Any]:

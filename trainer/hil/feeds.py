@@ -9,7 +9,7 @@ import numpy as np
 
 from heatpilot.shared import topics
 from heatpilot.shared.steps import HORIZON_SLOTS, STEP_S, STEPS_PER_HOUR
-from heatpilot.trainer.hil.scenario import OF_A_SOURCE, Fault, Scenario, Target
+from heatpilot.trainer.hil.scenario import Fault, Scenario, Target
 from heatpilot.trainer.plants.gateway import PRICES_PUBLISHED_H
 from heatpilot.trainer.plants.simulation import Conditions
 
@@ -36,6 +36,7 @@ class Feeds:
     def __init__(self, scenario: Scenario, conditions: Conditions, start: datetime) -> None:
         self._scenario, self._conditions, self._start = scenario, conditions, start
         self._last_true_c: dict[Target, float] = {}
+        self.readings_c: dict[str, float] = {}  # the numbers that the last step sent
         self._sent_at_step: dict[Target, int] = {}
 
     def instant(self, step: int) -> datetime:
@@ -46,7 +47,8 @@ class Feeds:
         self._sent_at_step.clear()
 
     def posts(self, step: int, room_c: float, faults: Sequence[Fault]) -> Iterator[Post]:
-        of_target = {fault.target: fault for fault in faults if fault.kind in OF_A_SOURCE}
+        of_target = {fault.target: fault for fault in faults if fault.is_of_a_source}
+        self.readings_c = {}
         if step_k := self._scenario.sensor_step_k:
             room_c = round(round(room_c / step_k) * step_k, 6)
         outdoor_c = float(self._conditions.outdoor_c[0, step])
@@ -65,7 +67,8 @@ class Feeds:
                 continue
             elif target in ("indoor", "outdoor"):
                 true_c = room_c if target == "indoor" else outdoor_c
-                yield Post(name, repr(self._reading_c(target, true_c, fault)))
+                self.readings_c[target] = self._reading_c(target, true_c, fault)
+                yield Post(name, repr(self.readings_c[target]))
             elif step - self._sent_at_step.get(target, -(10**9)) >= _FORECAST_EVERY_STEPS:
                 self._sent_at_step[target] = step
                 yield Post(name, json.dumps(self._forecast(target, step)), retain=True)
@@ -76,6 +79,8 @@ class Feeds:
             return true_c
         if fault.kind == "stuck":
             return self._last_true_c.get(target, true_c)
+        if fault.kind == "fahrenheit":
+            return true_c * 9 / 5 + 32
         return (fault.value or 0.0) + (true_c if fault.kind == "offset" else 0.0)
 
     def _forecast(self, target: Target, step: int) -> list[dict[str, object]]:

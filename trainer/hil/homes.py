@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from typing import Protocol
+from typing import NamedTuple, Protocol
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -31,6 +31,14 @@ from heatpilot.trainer.plants.simulation import Conditions, Simulation, Trajecto
 _CASE_EPOCH = datetime(2019, 1, 1, tzinfo=UTC)
 
 
+class PumpInputs(NamedTuple):
+    """What acts on the pump in one step."""
+
+    setting: float | None  # of the scenario's output; None leaves plain modulation to the pump
+    switches: Sequence[float] = ()  # fan and pump, if they are driven
+    cap: float = 1.0  # on the pump itself; 0 while it is broken, or busy with hot water
+
+
 class Heated(Protocol):
     @property
     def name(self) -> str: ...
@@ -47,10 +55,12 @@ class Home(Heated, Protocol):
     def measure(self) -> tuple[float, float]:
         """The room's temperature, and the modulation over the last step."""
 
-    def advance(self, setting: float, switches: Sequence[float], *, heats_room: bool) -> None:
-        """`setting` is that of the scenario's output. `switches` are fan and pump, if driven."""
+    def advance(self, given: PumpInputs) -> None: ...
 
     def trajectory(self) -> Trajectory: ...
+
+    def twin(self) -> "Home | None":
+        """The same home at its start, to be run without the agent. A server has none."""
 
 
 class HouseHome:
@@ -58,20 +68,24 @@ class HouseHome:
 
     def __init__(self, house: House, season: Season, scenario: Scenario, real_time: bool) -> None:
         season = _starting_now(season) if real_time else season
+        self._given = house, season, scenario
         season = season.cut(0, scenario.steps + HORIZON_SLOTS)
         self.name, self.heat_pump, self.start = house.name, house.heat_pump, season.start
         self.conditions = Conditions.of(house, [season])
         self._simulation = Simulation(LinearPlant.of([house]), self.conditions)
-        self._pump = SimulatedPump(scenario.output, house)
+        self._pump = SimulatedPump(scenario, house)
 
     def measure(self) -> tuple[float, float]:
         return float(self._simulation.indoor_c[0]), float(self._simulation.applied[0])
 
-    def advance(self, setting: float, switches: Sequence[float], *, heats_room: bool) -> None:
-        simulation, self._pump.setting = self._simulation, setting
+    def advance(self, given: PumpInputs) -> None:
+        simulation = self._simulation
         outdoor_c = self.conditions.outdoor_c[0, simulation.step_index]
-        modulation = self._pump.run(simulation.indoor_c[0], outdoor_c)
-        simulation.advance(np.array([modulation * heats_room]))
+        modulation = self._pump.run(given.setting, simulation.indoor_c[0], outdoor_c, given.cap)
+        simulation.advance(np.array([modulation]))
+
+    def twin(self) -> "HouseHome":
+        return HouseHome(*self._given, real_time=False)
 
     def trajectory(self) -> Trajectory:
         return self._simulation.trajectory()
@@ -102,8 +116,12 @@ class CaseHome:
         seen = self._case.observe()
         return float(seen.indoor_c[0]), float(seen.applied[0, 0])
 
-    def advance(self, setting: float, switches: Sequence[float], *, heats_room: bool) -> None:
-        electricity_kwh = self._case.advance(np.array([setting * heats_room, *switches]))
+    def twin(self) -> None:
+        return None
+
+    def advance(self, given: PumpInputs) -> None:
+        command = np.array([min(given.setting or 0.0, given.cap), *given.switches])
+        electricity_kwh = self._case.advance(None if given.setting is None else command)
         self._history.append((*self.measure(), electricity_kwh))
 
     def trajectory(self) -> Trajectory:

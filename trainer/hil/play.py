@@ -4,7 +4,7 @@ import json
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -16,14 +16,16 @@ from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.season import Season
 from heatpilot.trainer.hil.bench import Bench, agent_settings, open_bench
 from heatpilot.trainer.hil.feeds import Feeds
-from heatpilot.trainer.hil.homes import Heated, Home, HouseHome
-from heatpilot.trainer.hil.pump import NEUTRAL
+from heatpilot.trainer.hil.homes import Heated, Home, HouseHome, PumpInputs
+from heatpilot.trainer.hil.pump import own_setting
 from heatpilot.trainer.hil.scenario import OUTAGES, Fault, Scenario
 from heatpilot.trainer.hil.wire import TIMEOUT_S
 from heatpilot.trainer.plants.house import House
 from heatpilot.trainer.plants.simulation import Trajectory
 
 _READINGS_LEAD_S = 5
+_FLAGS_EVERY_STEPS = 8
+_HOT_WATER_HOURS = (5.0, 5.25, 5.5, 16.0, 16.25)
 
 
 class Exchange(NamedTuple):
@@ -34,19 +36,26 @@ class Exchange(NamedTuple):
     status: dict[str, Any]  # empty while the agent or the broker is away
     commands: tuple[float, ...]  # of modulation; NaN for what is no number
     writes: int  # to the device
-    setting: float  # the pump's, after them
+    setting: float | None  # the pump's, after them; None while it ignores plain modulation
     switches: tuple[float, ...] = ()  # fan and pump, where the agent drives them
+    heats_water: bool = False
+    readings_c: Mapping[str, float] = {}  # as sent, by the sensor's name
+
+    @property
+    def cap(self) -> float:
+        return min([fault.value or 0.0 for fault in self.faults if fault.kind == "cap"] or [1])
 
 
 @dataclass(frozen=True)
 class Played:
-    house: Heated
+    home: Heated
     scenario: Scenario
     trajectory: Trajectory
     exchanges: Sequence[Exchange]
     breakdown: str | None  # why the play ended early
     seconds: float
     real_time: bool
+    alone: Trajectory | None = None  # the same days with the pump left alone
 
 
 def play_week(actor_path: Path, house: House, week: Season) -> Trajectory:
@@ -100,7 +109,26 @@ def play_home(
         awaited = f"step {len(exchanges)}" if stage.has_begun else "the agent to come online"
         breakdown = f"waiting for {awaited} under {topics.topic(bench.wire.site, '')}: {error}"
     seconds = time.perf_counter() - started_s
-    return Played(home, scenario, home.trajectory(), exchanges, breakdown, seconds, real_time)
+    alone = _left_alone(home.twin(), scenario, exchanges)
+    run = home.trajectory()
+    return Played(home, scenario, run, exchanges, breakdown, seconds, real_time, alone)
+
+
+def _left_alone(
+    home: Home | None, scenario: Scenario, exchanges: Sequence[Exchange]
+) -> Trajectory | None:
+    """The pump breaks down, heats water and meets the grid's caps just the same."""
+    if home is None:
+        return None
+    for exchange in exchanges:
+        cap = min(exchange.cap, _own_cap(exchange.faults, exchange.heats_water))
+        home.advance(PumpInputs(own_setting(scenario), cap=cap))
+    return home.trajectory()
+
+
+def _own_cap(faults: Sequence[Fault], heats_water: bool) -> float:
+    is_idle = heats_water or any(fault.kind in ("pump_off", "cooling") for fault in faults)
+    return 0.0 if is_idle else 1.0
 
 
 def _require_playable(bench: Bench, kinds: set[str], real_time: bool) -> None:
@@ -117,30 +145,51 @@ class _Stage:
         self.has_begun = False
         self._bench, self._wire, self._home, self._real_time = bench, bench.wire, home, real_time
         self._feeds = Feeds(scenario, home.conditions, home.start)
-        self._kind, self._setting = scenario.output, NEUTRAL.get(scenario.output, 0.0)
+        self._scenario, self._kind = scenario, scenario.output
+        self._setting, self._is_armed = own_setting(scenario), False
+        self._silent_steps, self._is_fresh = 0, True
         self._switches = dict.fromkeys(topics.ACTUATORS[1 : home.actuators], 0.0)
-        self._flags = {topics.CAP: 1.0, topics.HOT_WATER: 0.0}
+        self._flags = {topics.CAP: 1.0, topics.HOT_WATER: 0.0, topics.COOLING: 0.0}
 
     def step(self, index: int, faults: tuple[Fault, ...]) -> Exchange:
         self.has_begun = True
         heard, instant = self._wire.heard, self._feeds.instant(index)
         values = {fault.kind: fault.value or 0.0 for fault in faults}
+        hour = self._home.conditions.hour_of_week[0, index] % 24
+        if self._scenario.daily_hot_water and hour in _HOT_WATER_HOURS:
+            values["hot_water"] = 0.0
         if self._real_time:
             self._idle_until(instant.timestamp() - _READINGS_LEAD_S)
         self._switch_processes(values)
 
         status = {}
-        if not values.keys() & OUTAGES:
+        if values.keys() & OUTAGES:
+            self._is_fresh = True
+        else:
             self._publish(index, faults, values)
             status = self._ask(instant + timedelta(hours=values.get("clock_jump", 0)))
         commands = tuple(map(_number, heard[topics.MODULATION]))
         written = heard[topics.command(self._kind)]
-        self._setting = _held(self._setting, written)
-        self._switches = {name: _held(last, heard[name]) for name, last in self._switches.items()}
+        self._is_armed = bool(status) and (
+            _held(None, written) != own_setting(self._scenario) if written else self._is_armed
+        )
+        if "deaf" not in values:
+            self._take(written)
+        self._switches = {
+            name: _held(last, heard[name]) or 0.0 for name, last in self._switches.items()
+        }
         switches = tuple(self._switches.values())
         heard.clear()
-        self._home.advance(self._setting, switches, heats_room="hot_water" not in values)
-        return Exchange(instant, faults, status, commands, len(written), self._setting, switches)
+        heats_water = "hot_water" in values
+        self._home.advance(PumpInputs(self._setting, switches, _own_cap(faults, heats_water)))
+        said = status, commands, len(written), self._setting, switches
+        return Exchange(instant, faults, *said, heats_water, self._feeds.readings_c)
+
+    def _take(self, written: Sequence[str]) -> None:
+        """A receiver of plain modulation goes back to its own curve after 20 silent minutes."""
+        self._silent_steps = 0 if written else self._silent_steps + 1
+        has_lapsed = self._kind == "modulation" and self._silent_steps > 1
+        self._setting = None if has_lapsed else _held(self._setting, written)
 
     def _switch_processes(self, values: dict[Any, float]) -> None:
         broker, agent, wire = self._bench.broker, self._bench.agent, self._wire
@@ -167,20 +216,24 @@ class _Stage:
         self._bench.agent.stop(kill=True)
         if was_online:
             self._bench.wait_until("offline")
-            wire.wait(lambda: kind not in NEUTRAL or wire.heard[topics.command(kind)])
+            # The will is armed only while the lever is away from the owner's setting.
+            if kind != "modulation" and self._is_armed:
+                wire.wait(lambda: wire.heard[topics.command(kind)])
 
     def _publish(self, index: int, faults: tuple[Fault, ...], values: dict[Any, float]) -> None:
         room_c, applied = self._home.measure()
         for name, payload, retain in self._feeds.posts(index, room_c, faults):
             self._wire.publish(name, payload, retain=retain)
-        self._wire.publish(topics.APPLIED, repr(applied))
-        if self._kind in NEUTRAL:
+        if self._scenario.applied_sensor:
+            self._wire.publish(topics.APPLIED, repr(applied))
+        if self._kind != "modulation":
             self._wire.publish(topics.SETPOINT, repr(self._setting))
         flags = {topics.CAP: values.get("cap", 1.0), topics.HOT_WATER: float("hot_water" in values)}
+        flags[topics.COOLING] = float("cooling" in values)
         for name, value in flags.items():
-            if value != self._flags[name] or values.keys() & {"cap", "hot_water"}:
+            if value != self._flags[name] or index % _FLAGS_EVERY_STEPS == 0 or self._is_fresh:
                 self._wire.publish(name, f"{value:g}")
-        self._flags = flags
+        self._flags, self._is_fresh = flags, False
 
     def _ask(self, instant: datetime) -> dict[str, Any]:
         """The agent's status for this step. Its command comes before it."""
@@ -217,6 +270,6 @@ def _number(text: str) -> float:
         return math.nan
 
 
-def _held(last: float, payloads: Sequence[str]) -> float:
+def _held(last: float | None, payloads: Sequence[str]) -> float | None:
     """A device keeps the last number that it was sent."""
     return next(filter(math.isfinite, map(_number, reversed(payloads))), last)

@@ -10,10 +10,10 @@ from xml.etree import ElementTree
 import numpy as np
 from matplotlib.axes import Axes
 
-from heatpilot.shared.files import write_atomically
+from heatpilot.shared.files import write_together
 from heatpilot.shared.steps import STEPS_PER_DAY
-from heatpilot.trainer.evaluation.scores import under_band_k
-from heatpilot.trainer.hil.checks import Check
+from heatpilot.shared.validation import UserError
+from heatpilot.trainer.hil.checks import Check, under_band_k
 from heatpilot.trainer.hil.play import Played
 from heatpilot.trainer.pages import charts
 from heatpilot.trainer.pages.page import render_page
@@ -23,8 +23,11 @@ FILES = ("junit.xml", "report.html", "steps.csv")
 
 def write_reports(folder: Path, played: Played, checks: Sequence[Check]) -> None:
     contents = (_junit(played, checks), _page(played, checks), _steps(played))
-    for name, content in zip(FILES, contents, strict=True):
-        write_atomically(folder / name, content.encode())
+    paths = (folder / name for name in FILES)
+    try:
+        write_together(dict(zip(paths, map(str.encode, contents), strict=True)))
+    except OSError as error:
+        raise UserError(f"{error.filename}: {error.strerror}") from None
 
 
 def _junit(played: Played, checks: Sequence[Check]) -> str:
@@ -46,7 +49,7 @@ def _steps(played: Played) -> str:
     """Numbers only: nothing that the agent said can become a spreadsheet's formula."""
     with io.StringIO() as file:
         table = csv.writer(file)
-        switches = ("fan", "pump") * any(exchange.switches for exchange in played.exchanges)
+        switches = ("fan", "pump") if any(step.switches for step in played.exchanges) else ()
         table.writerow(["time", *played.trajectory._fields, "under_actor", "faults", *switches])
         columns = np.concatenate(played.trajectory).T.tolist()
         for exchange, row in zip(played.exchanges, columns, strict=True):
@@ -57,7 +60,7 @@ def _steps(played: Played) -> str:
 
 
 def _page(played: Played, checks: Sequence[Check]) -> str:
-    under_k = under_band_k(played.trajectory)[0]
+    under_k = under_band_k(played.trajectory)
     faults = sorted(played.scenario.all_faults(), key=lambda fault: fault.at_hours)
     return render_page(
         "hil.html",

@@ -24,11 +24,16 @@ Kind = Literal[
     "clock_jump",
     "hot_water",
     "cap",
+    "fahrenheit",
+    "cooling",
+    "deaf",
+    "pump_off",
 ]
-_LIES = ("stuck", "offset", "reads")
-OF_A_SOURCE = ("silent", "garbage", *_LIES)
+_LIES = ("stuck", "offset", "reads", "fahrenheit")
 _NEEDS_VALUE = ("offset", "reads", "clock_jump", "cap")
 OUTAGES = ("broker_down", "agent_killed")
+UNREACHABLE = (*OUTAGES, "deaf")
+_LONGEST_FAULT_H = 21 * 24.0
 
 
 class Fault(Frozen):
@@ -49,8 +54,13 @@ class Fault(Frozen):
         return self
 
     @property
+    def is_of_a_source(self) -> bool:
+        """Whether it strikes its target, a sensor or a feed."""
+        return self.kind in ("silent", "garbage", *_LIES)
+
+    @property
     def name(self) -> str:
-        target = f"{self.target} " if self.kind in OF_A_SOURCE else ""
+        target = f"{self.target} " if self.is_of_a_source else ""
         return target + self.kind + ("" if self.value is None else f" {self.value:g}")
 
     @property
@@ -67,12 +77,28 @@ class Scenario(Frozen):
     refresh: bool = False
     foresight: Literal["perfect", "day_ahead"] = "perfect"
     sensor_step_k: float = Field(0.0, ge=0, le=2)
-    max_under_band_k: float = Field(1.5, ge=0)
+    applied_sensor: bool = True
+    curve_error_k: float = Field(0.0, ge=-5, le=5)
+    curve_steepness: float = Field(1.0, ge=0.5, le=1.5)
+    own_setting: float | None = None
+    daily_hot_water: bool = False
+    max_under_band_k: float | None = Field(1.5, ge=0)
     random_faults_seed: int | None = Field(None, ge=0)
+    long_faults_seed: int | None = Field(None, ge=0)
     faults: tuple[Fault, ...] = Field((), max_length=5000)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_the_absolute_bound(cls, given: Any) -> Any:
+        """A pump that is off for days leaves any house cold. The pump alone is then the measure."""
+        if isinstance(given, dict) and given.get("long_faults_seed") is not None:
+            return {"max_under_band_k": None} | given
+        return given
 
     @model_validator(mode="after")
     def _require_faults_within(self) -> Self:
+        if self.own_setting is not None and self.output not in ("curve_shift", "power_cap"):
+            raise ValueError("own_setting goes with a curve_shift or a power_cap")
         if any(fault.steps.start >= self.steps for fault in self.faults):
             raise ValueError(f"a fault starts after the scenario's {self.days:g} days")
         return self
@@ -82,9 +108,12 @@ class Scenario(Frozen):
         return round(self.days * STEPS_PER_DAY)
 
     def all_faults(self) -> tuple[Fault, ...]:
-        if self.random_faults_seed is None:
-            return self.faults
-        return self.faults + random_faults(self.random_faults_seed, self.days)
+        faults = self.faults
+        if self.random_faults_seed is not None:
+            faults += random_faults(self.random_faults_seed, self.days)
+        if self.long_faults_seed is not None:
+            faults += long_faults(self.long_faults_seed, self.days)
+        return faults
 
 
 def read_scenario(name_or_path: Path) -> Scenario:
@@ -125,4 +154,37 @@ def random_faults(seed: int, days: float) -> tuple[Fault, ...]:
             hours = longest_h if rng.random() < 0.5 else shorter_h
             faults.append(Fault.model_validate(chosen | {"at_hours": at_hours, "hours": hours}))
             at_hours += hours
+    return tuple(faults)
+
+
+def long_faults(seed: int, days: float) -> tuple[Fault, ...]:
+    """Like `random_faults`, but half of them last for three weeks, and they begin on any day.
+
+    Only a broker, a grid's cap and the pump itself fail for less: while the broker is away nothing
+    can reach the pump, and the other two leave any house cold.
+    """
+    rng = np.random.default_rng(seed)
+    room: list[dict[str, Any]] = [{"kind": kind} for kind in ("silent", "garbage", "fahrenheit")]
+    room += [{"kind": "stuck"}] * 2 + [{"kind": "offset", "value": k} for k in (-4, 3, 5)]
+    room += [{"kind": "reads", "value": c} for c in (0, 29)]
+    feeds: list[dict[str, Any]] = [
+        {"kind": "silent", "target": target} for target in ("outdoor", "prices", "weather")
+    ]
+    feeds += [{"kind": kind, "target": "outdoor"} for kind in ("stuck", "fahrenheit")]
+    feeds += [{"kind": "offset", "target": "outdoor", "value": k} for k in (-12, 12)]
+    gateway: list[dict[str, Any]] = [{"kind": "agent_killed"}, {"kind": "broker_down", "hours": 1}]
+    gateway += [{"kind": "cap", "value": share, "hours": 2} for share in (0.1, 0.4)]
+    gateway += [{"kind": "pump_off", "hours": 24}, {"kind": "deaf", "hours": 2}]
+    gateway += [{"kind": "clock_jump", "value": -6, "hours": 12}]
+
+    faults = []
+    for stream in (room, feeds, gateway):
+        at_hours, waiting = 24.0, []
+        while (at_hours := at_hours + STEP_H * rng.integers(96, 20 * 96)) < 24 * days - 24:
+            # Each kind comes once before any comes again.
+            waiting = waiting or list(rng.permutation(len(stream)))
+            shorter_h = STEP_H * rng.integers(1, round(_LONGEST_FAULT_H / STEP_H))
+            timing = {"at_hours": at_hours, "hours": rng.choice([shorter_h, _LONGEST_FAULT_H])}
+            faults.append(Fault.model_validate(timing | stream[waiting.pop()]))
+            at_hours += faults[-1].hours
     return tuple(faults)

@@ -1,4 +1,4 @@
-"""The one pure function that decides: readings, state and time in; a decision and state out."""
+"""Chooses the modulation: the actor's behind the guard, or a fallback's. A pure function."""
 
 import math
 from collections.abc import Sequence
@@ -7,26 +7,32 @@ from typing import NamedTuple
 
 import numpy as np
 
-from heatpilot.edge_agent import room as room_model
+from heatpilot.edge_agent import demand, observer, outdoors
 from heatpilot.edge_agent.clock import Now
-from heatpilot.edge_agent.inputs import Readings
-from heatpilot.edge_agent.owner import Band, a_step_later, band_ahead
+from heatpilot.edge_agent.demand import HeatBalance
+from heatpilot.edge_agent.inputs.readings import Readings
+from heatpilot.edge_agent.outdoors import Weather
+from heatpilot.edge_agent.owner import BandAhead, a_step_later, band_ahead
 from heatpilot.edge_agent.setup import Setup
 from heatpilot.edge_agent.state import Owner, Room, State, Step
 from heatpilot.shared.actor_file import ActorFile, Observation
 from heatpilot.shared.actuators import all_commands, is_cold
 from heatpilot.shared.arrays import Floats
-from heatpilot.shared.guard import GuardState, PumpState, Rule, guard, limit_pump
-from heatpilot.shared.steps import HORIZON_SLOTS, STEP_S, STEPS_PER_HOUR
+from heatpilot.shared.guard import GuardState, Limits, PumpState, Rule, guard, limit_pump
+from heatpilot.shared.steps import HORIZON_SLOTS, STEP_S, STEPS_PER_DAY, STEPS_PER_HOUR
+from heatpilot.shared.thermostat import Thermostat
 
 MEMORY_GAP_STEPS = 2 * STEPS_PER_HOUR
 MOST_HELD_STEPS = 6
 _WHOLE_STEP_S = STEP_S - 5
-_OVERHEAT_BELIEVED_STEPS = 3
+# Even a doubted reading is obeyed for so long, if it is past the overheat or the frost limit.
+_OVERHEAT_BELIEVED_STEPS, _FROST_BELIEVED_STEPS = 3, 8
 _CURVE_PREHEAT_STEPS = 6 * STEPS_PER_HOUR
-_CURVE_MARGIN_K = 0.5
-# With no news of the weather, a mild last reading fades towards freezing over a few days.
-_UNSEEN_WARMTH_KEPT = 0.995
+_CURVE_MARGIN_K, _FROST_MARGIN_K = 1.0, 3.0
+_CATCH_UP_LIFT_PER_K, _MOST_CATCH_UP_K = 6.0, 3.0
+# Of an error, the share that a thermostat may mend in one step. Past 1 it overshoots.
+_MOST_MENDED_SHARE = 0.6
+_SUMMER_FROM_C, _SUMMER_UNTIL_C, _WARM_ROOM_SUMMER_C = 15.0, 14.0, 12.0
 
 FALLBACKS = ("no_room", "no_actor", "bad_output", "untrusted_clock", "takeover", "frost")
 _CAUSE_OF_RULE = {Rule.TAKEOVER: "takeover", Rule.FROST: "frost", Rule.OVERHEAT: "overheat"}
@@ -37,12 +43,12 @@ class Decision:
     commands: tuple[float, ...]  # the compressor, then the fan and pump if the actor has them
     cause: str
     opens_step: bool  # the first decision in its slot
-    counts_step: bool  # a whole step has passed since one was last counted
+    counted_steps: int  # whole steps that have passed since some were last counted
     indoor_c: float | None  # as believed
-    outdoor_c: float
+    weather: Weather
     applied: float | None
-    band: Band
-    modulation_per_k: float
+    band: BandAhead
+    balance: HeatBalance
 
     @property
     def modulation(self) -> float:
@@ -61,58 +67,77 @@ class _Proposal(NamedTuple):
 def decide(setup: Setup, state: State, seen: Readings, now: Now) -> tuple[Decision, State]:
     steps_passed = math.inf if state.epoch_s is None else now.slot - now.slot_at(state.epoch_s)
     opens_step = steps_passed != 0
-    counts_step = opens_step and (
-        state.dwell_from_s is None or now.steady_s - state.dwell_from_s >= _WHOLE_STEP_S
-    )
+    counted_steps = _counted_steps(state, now, steps_passed)
     owner = a_step_later(state.owner) if opens_step else state.owner
     before = state.closing if opens_step else state.opening
     if state.actor_id != setup.actor_id or abs(steps_passed) > MEMORY_GAP_STEPS:
         before = replace(before, memory=())
 
     band = band_ahead(setup, owner, now)
-    last_outdoor_c = min(before.outdoor_c, before.outdoor_c * _UNSEEN_WARMTH_KEPT)
-    outdoor_c = _first_known(seen.outdoor_c, *seen.outdoor_ahead_c[:1], last_outdoor_c)
-    applied = _first_known(seen.applied, *before.applied[:1], 0.0)
+    weather, outdoors_after = outdoors.follow(before.outdoors, seen, band.lower_now_c)
+    balance = demand.heat_balance(before.demand, setup.info.modulation_per_k)
+    applied = next(share for share in (seen.applied, *before.applied[:1], 0.0) if share is not None)
     # In shadow mode the pump follows its own controller, so only a sensor can say what it did.
     known_applied = seen.applied if owner.mode == "shadow" else applied
-    slope = room_model.modulation_per_k(before.room, setup.info.modulation_per_k)
-    # A longer gap may be a jump of the clock.
-    steps = int(steps_passed) if 1 < steps_passed <= MEMORY_GAP_STEPS else 1
-    room = room_model.follow(before.room, seen.indoor_c, outdoor_c, known_applied, slope, steps)
-    indoor_c = _indoor_c(room, setup)
+    warmest_c, top_c = float(band.lower_c.max()), float(band.upper_c.min())
+    # A longer gap may be a jump of the clock. What the room did meanwhile is not known.
+    is_gap = abs(steps_passed) > MEMORY_GAP_STEPS
+    steps = 1 if is_gap else max(int(steps_passed), 1)
+    is_guessed = setup.output.kind != "modulation" and seen.applied is None
+    around = observer.Surroundings(
+        known_applied, weather, balance, steps, warmest_c, top_c, before.is_summer, is_guessed
+    )
+    room = replace(before.room, reading_c=None) if is_gap else before.room
+    room = observer.follow(room, seen.indoor_c, around)
+    indoor_c = _indoor_c(room, setup.info.limits)
 
     wishes: Sequence[float] = ()
     memory = before.memory
     if setup.actor and indoor_c is not None:
-        observation = _observe(setup.actor, before, seen, band, indoor_c, outdoor_c, applied)
+        observation = _observe(setup.actor, before, seen, band, indoor_c, weather, applied)
         wishes, memory = _ask(setup.actor, observation, memory)
     if indoor_c is None:
-        target_c = band.lower_c[:_CURVE_PREHEAT_STEPS].max() + _CURVE_MARGIN_K
-        proposal = _Proposal(room_model.weather_curve(room, slope, target_c, outdoor_c), "no_room")
+        proposal = _Proposal(_without_room(room, balance, weather, band, owner), "no_room")
     else:
         proposal = _propose(owner, wishes, indoor_c, band, now)
     room_c = np.array(math.nan if indoor_c is None else indoor_c)
     cold = is_cold(room_c, band.lower_c)
-    if seen.busy_with and before.held_steps < MOST_HELD_STEPS and not cold:
+    if seen.busy_with and before.held_steps < MOST_HELD_STEPS and not cold and owner.mode != "off":
         proposal = _Proposal(state.closing.modulation, "hold")
 
-    after, cause = _behind_guard(
-        setup, replace(before, room=room), proposal, room_c, band, seen.cap
-    )
-    if not counts_step:
+    after, cause = _behind_guard(setup, before, room, proposal, room_c, band, seen.cap)
+    if not counted_steps:
         after = _keep_dwell(setup, state.closing, after, 0.0 if cause == "overheat" else seen.cap)
     actuators = setup.actor.actuators if setup.actor else max(len(before.applied), 1)
     by_actor = np.array(cause == "actor")
     asked = np.array(wishes) if by_actor else np.zeros(actuators)
     commands = tuple(all_commands(np.array(after.modulation), asked, by_actor, cold).tolist())
 
+    # A plain command is the heat given, unless the room shows that the pump does not obey.
+    is_obeyed = setup.output.kind == "modulation" and before.symptoms.cold_steps == 0
+    heat = known_applied if is_obeyed and before.symptoms.warm_steps == 0 else seen.applied
+    is_measured = weather.is_sound and abs(steps_passed) <= 1 and not observer.may_be_stuck(room)
+    heat_demand = demand.interrupted(before.demand)
+    if is_measured and heat is not None and room.reading_c is not None and not observer.doubt(room):
+        heat_demand = demand.measured(
+            before.demand,
+            balance,
+            room_c=room.reading_c,
+            outdoor_c=weather.outdoor_c,
+            solar_w_m2=weather.solar_w_m2,
+            modulation=heat,
+        )
+
     after = replace(
         after,
         memory=memory,
         applied=(0.0, *commands[1:]) if seen.busy_with == "hot water" else commands,
         held_steps=before.held_steps + 1 if seen.busy_with else 0,
-        outdoor_c=outdoor_c,
+        outdoor_c=weather.outdoor_c,
+        is_summer=seen.is_cooling or _is_summer(before.is_summer, weather, indoor_c, band),
         room=room,
+        demand=heat_demand,
+        outdoors=outdoors_after,
     )
     switched = (after.modulation > 0) != (state.closing.modulation > 0)
     state = replace(
@@ -123,35 +148,66 @@ def decide(setup: Setup, state: State, seen: Readings, now: Now) -> tuple[Decisi
         opening=before,
         closing=after,
         owner=owner,
-        dwell_from_s=now.steady_s if counts_step or switched else state.dwell_from_s,
+        dwell_from_s=now.steady_s if counted_steps or switched else state.dwell_from_s,
     )
-    facts = (indoor_c, outdoor_c, known_applied, band, slope)
-    return Decision(commands, cause, opens_step, counts_step, *facts), state
+    facts = (indoor_c, weather, known_applied, band, balance)
+    return Decision(commands, cause, opens_step, counted_steps, *facts), state
 
 
-def _first_known(*values: float | None) -> float:
-    return next(value for value in values if value is not None)
+def _counted_steps(state: State, now: Now, steps_passed: float) -> int:
+    """Within a process, the steady clock counts. Across a restart, the time of day must."""
+    if steps_passed == 0:
+        return 0
+    if state.dwell_from_s is None:
+        return int(min(max(steps_passed, 1), STEPS_PER_DAY))
+    return int(now.steady_s - state.dwell_from_s >= _WHOLE_STEP_S)
 
 
-def _indoor_c(room: Room, setup: Setup) -> float | None:
-    """Even a doubted reading stops the heat for a while if it says that the room is too hot."""
-    is_too_hot = room.reading_c is not None and room.reading_c >= setup.info.limits.overheat_c
-    if is_too_hot and room.offset_steps <= _OVERHEAT_BELIEVED_STEPS and room.offset_k:
-        return room.reading_c
-    return room_model.believed_c(room)
+def _indoor_c(room: Room, limits: Limits) -> float | None:
+    if room.offset_k and room.reading_c is not None:
+        if room.reading_c >= limits.overheat_c and room.offset_steps < _OVERHEAT_BELIEVED_STEPS:
+            return room.reading_c
+        if room.reading_c <= limits.frost_c and room.offset_steps < _FROST_BELIEVED_STEPS:
+            return room.reading_c
+    return observer.believed_c(room)
+
+
+def _is_summer(was: bool, weather: Weather, indoor_c: float | None, band: BandAhead) -> bool:
+    """Whether the house needs no heat: the days are warm, and the room is not cold."""
+    if indoor_c is not None and indoor_c < band.lower_c.max() + (-0.3 if was else 0.2):
+        return False
+    is_warm = indoor_c is not None and indoor_c > band.upper_c.min() - (1 if was else 0)
+    if is_warm and (not weather.is_known or weather.day_mean_c >= _WARM_ROOM_SUMMER_C):
+        return True
+    return weather.day_mean_c >= (_SUMMER_UNTIL_C if was else _SUMMER_FROM_C)
+
+
+def _without_room(
+    room: Room, balance: HeatBalance, weather: Weather, band: BandAhead, owner: Owner
+) -> float:
+    """A weather curve, with more or less while the room is thought to be off its target."""
+    margin_k = _FROST_MARGIN_K if owner.mode == "off" else _CURVE_MARGIN_K
+    target_c = float(band.lower_c[:_CURVE_PREHEAT_STEPS].max()) + margin_k
+    short_k = 0.0 if room.estimate_c is None else target_c - room.estimate_c
+    catch_up_k = _CATCH_UP_LIFT_PER_K * min(max(short_k, -_MOST_CATCH_UP_K), _MOST_CATCH_UP_K)
+    # In a quick room, so much would overshoot within the step.
+    quick_k_per_lift = max(observer.first_step_k(room), 0.0) / balance.full_lift_k
+    catch_up_k /= 1 + 2 * _CATCH_UP_LIFT_PER_K * quick_k_per_lift
+    outdoor_c = (weather.outdoor_c + weather.day_mean_c) / 2
+    return balance.holding(target_c + catch_up_k, outdoor_c, weather.day_mean_solar_w_m2)
 
 
 def _observe(
     actor: ActorFile,
     before: Step,
     seen: Readings,
-    band: Band,
+    band: BandAhead,
     indoor_c: float,
-    outdoor_c: float,
+    weather: Weather,
     applied: float,
 ) -> Observation:
     """Slots that are not known are left at zero: the actor fills them as it did in training."""
-    forecasts = (seen.price, (outdoor_c, *seen.outdoor_ahead_c[1:]), seen.solar_w_m2)
+    forecasts = (seen.price, (weather.outdoor_c, *weather.ahead_c[1:]), seen.solar_w_m2)
     slots = np.zeros((len(forecasts), 1, HORIZON_SLOTS), dtype=np.float32)
     for row, forecast in zip(slots, forecasts, strict=True):
         row[0, : len(forecast)] = forecast
@@ -184,7 +240,7 @@ def _ask(
 
 
 def _propose(
-    owner: Owner, wishes: Sequence[float], indoor_c: float, band: Band, now: Now
+    owner: Owner, wishes: Sequence[float], indoor_c: float, band: BandAhead, now: Now
 ) -> _Proposal:
     if owner.mode == "off":
         return _Proposal(0.0, "off")
@@ -198,13 +254,19 @@ def _propose(
 
 
 def _behind_guard(
-    setup: Setup, before: Step, proposal: _Proposal, indoor_c: Floats, band: Band, cap: float
+    setup: Setup,
+    before: Step,
+    room: Room,
+    proposal: _Proposal,
+    indoor_c: Floats,
+    band: BandAhead,
+    cap: float,
 ) -> tuple[Step, str]:
     # A takeover is the actor's penalty. It ends when anything else is in control.
     under_actor = proposal.cause == "actor"
     guarded, rule = guard(
         setup.info.limits,
-        room_model.steadied(setup.info.thermostat, before.room),
+        _steadied(setup.info.thermostat, room),
         GuardState(
             PumpState(np.array(before.modulation), np.array(before.steps_since_switch)),
             np.array(before.thermostat_integral),
@@ -225,6 +287,14 @@ def _behind_guard(
         takeover_steps_left=int(guarded.takeover_steps_left),
     )
     return after, _CAUSE_OF_RULE.get(Rule(int(rule)), proposal.cause)
+
+
+def _steadied(thermostat: Thermostat, room: Room) -> Thermostat:
+    """A thermostat that nobody tuned gets a lower gain in a room so quick that it would swing."""
+    mended_share = thermostat.gain_per_k * observer.first_step_k(room)
+    if mended_share <= _MOST_MENDED_SHARE or thermostat != Thermostat():
+        return thermostat
+    return replace(thermostat, gain_per_k=thermostat.gain_per_k * _MOST_MENDED_SHARE / mended_share)
 
 
 def _keep_dwell(setup: Setup, current: Step, wanted: Step, cap: float) -> Step:

@@ -4,14 +4,17 @@ import math
 from datetime import tzinfo
 from typing import Any, NamedTuple
 
-from heatpilot.edge_agent import payloads
 from heatpilot.edge_agent.clock import Now
-from heatpilot.edge_agent.payloads import BadPayload, Message
+from heatpilot.edge_agent.inputs import payloads
+from heatpilot.edge_agent.inputs.payloads import BadPayload, Message
 from heatpilot.edge_agent.settings import Sensor
+from heatpilot.shared.steps import STEP_S
 from heatpilot.shared.units import celsius
 
 _ALWAYS_PLAUSIBLE_K = 2.0
 _CONFIRMATIONS = 3
+_FAHRENHEIT_UNDER = 85  # which itself is what a DS18B20 reads as it starts
+_COARSE_STEP_K, _ON_CHANGE_AGE_S = 0.099, 48 * 3600
 
 
 class Quantity(NamedTuple):
@@ -23,7 +26,8 @@ class Quantity(NamedTuple):
     zero_is_suspect: bool = False  # a loose wire reads as exactly 0.0
 
 
-ROOM = Quantity(-20, 50, k_per_minute=1.0, zero_is_suspect=True)
+# A room that has cooled to 5 °C reads 41 in Fahrenheit, and must not pass for a hot one.
+ROOM = Quantity(-20, 40, k_per_minute=1.0, zero_is_suspect=True)
 OUTSIDE = Quantity(-60, 55, k_per_minute=1.0)
 SHARE = Quantity(0, 1)
 SETTING = Quantity(-1e6, 1e6)
@@ -36,27 +40,40 @@ class Reading(NamedTuple):
     age_is_known: bool
 
 
-class Gauge:
+class SensorChannel:
+    """The readings of one sensor."""
+
     def __init__(self, sensor: Sensor, quantity: Quantity) -> None:
         self.sensor, self.quantity = sensor, quantity
         self.last: Reading | None = None
         self.offline = False
+        self.if_fahrenheit_c: float | None = None  # of a last reading that was refused as such
         self._jumped_to, self._repeats = math.nan, 0
+        # Coarse steps, doubled after a silence; -1 once a reading repeats or moves finely.
+        self._coarse_changes = 0
 
     def value(self, now: Now) -> float | None:
         """The last reading, while it is young enough."""
         if self.last is None or self.offline:
             return None
-        is_young = now.steady_s - self.last.steady_s <= self.sensor.max_age_minutes * 60
-        return self.last.value if is_young else None
+        max_age_s = self.sensor.max_age_minutes * 60
+        # A coarse sensor that reports only changes is rightly silent in a steady room. Whether it
+        # has died is then judged as if it were stuck.
+        if self._coarse_changes >= 2 and "max_age_minutes" not in self.sensor.model_fields_set:
+            max_age_s = _ON_CHANGE_AGE_S
+        return self.last.value if now.steady_s - self.last.steady_s <= max_age_s else None
 
     def receive(self, message: Message, now: Now, zone: tzinfo) -> None:
         """Raises BadPayload, and keeps the last good reading, if this one cannot be right."""
         sensor = self.sensor
+        self.if_fahrenheit_c = None
+        if message.payload == b"unavailable" and not sensor.field:
+            self._coarse_changes = min(self._coarse_changes, 0)
         document = self._document(message.payload)
         if (found := payloads.dig(document, sensor.field)) is None:
             if self.last is None:
-                raise BadPayload(f"it has no field {list(sensor.field)}")
+                cure = "set field or topic under [sensors] to what this device publishes"
+                raise BadPayload(f"it has no field {list(sensor.field)}; {cure}")
             return
         value = self._flag(found) if self.quantity is FLAG else self._number(found, document)
         stamp = payloads.dig(document, sensor.time_field) if sensor.time_field else None
@@ -71,6 +88,10 @@ class Gauge:
             if has_live_temperature or value == self.last.value:
                 return
         self._require_no_jump(reading)
+        if self.quantity is ROOM and self.last and self.last.age_is_known:
+            is_coarse = self._coarse_changes >= 0 and abs(value - self.last.value) > _COARSE_STEP_K
+            was_quiet = reading.steady_s - self.last.steady_s > 2 * STEP_S
+            self._coarse_changes = self._coarse_changes + 1 + was_quiet if is_coarse else -1
         self.last, self._repeats = reading, 0
         if not message.retained:
             self.offline = False
@@ -87,7 +108,8 @@ class Gauge:
         word = str(found).lower()
         on, off = ({text.lower() for text in words} for words in (self.sensor.on, self.sensor.off))
         if word not in on | off and "*" not in off:
-            raise BadPayload(f"{payloads.quoted(found)} is neither on nor off")
+            cure = "add it to `on` or `off` under [sensors]"
+            raise BadPayload(f"{payloads.quoted(found)} is neither on nor off; {cure}")
         return float(word in on)
 
     def _number(self, found: Any, document: Any) -> float:
@@ -101,7 +123,8 @@ class Gauge:
             stated = payloads.dig(document, self.sensor.unit_field)
             is_stated = self.sensor.unit_field and stated in ("C", "F")
             value = celsius(given, stated if is_stated else self.sensor.unit)
-            in_fahrenheit = self.sensor.unit == "C" and highest < given < 85
+            in_fahrenheit = self.sensor.unit == "C" and highest < given < _FAHRENHEIT_UNDER
+            self.if_fahrenheit_c = celsius(given, "F") if in_fahrenheit else None
             cure = 'if it is Fahrenheit, set unit = "F"' if in_fahrenheit else "check the sensor"
         if not lowest <= value <= highest:
             raise BadPayload(f"{value:g} is outside {lowest:g} to {highest:g}; {cure}")

@@ -1,4 +1,4 @@
-"""A connection to the broker that mends itself. It has no thread: the agent's loop drives it."""
+"""An MQTT client that reconnects by itself. It has no thread: the agent's loop drives it."""
 
 import logging
 import random
@@ -6,13 +6,14 @@ import select
 import socket
 import ssl
 import time
+from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from paho.mqtt import client as mqtt
 from paho.mqtt.enums import CallbackAPIVersion
 
-from heatpilot.edge_agent.payloads import MAX_PAYLOAD_BYTES, Message
+from heatpilot.edge_agent.inputs.payloads import MAX_PAYLOAD_BYTES, Message
 from heatpilot.shared.broker import Broker, Dialer
 
 KEEPALIVE_S = 30
@@ -20,26 +21,12 @@ _FIRST_RETRY_S, _LONGEST_RETRY_S, _LONGEST_RIVAL_RETRY_S = 0.1, 4.0, 20.0
 _SHORT_SESSION_S, _SHORT_SESSION_MESSAGES = 60, 100
 _RIVAL_AFTER_DROPS = 4
 _GOODBYE_S = 2.0
-_CHUNK_BYTES = 1 << 16
-_TOO_LARGE = bytes(MAX_PAYLOAD_BYTES + 1)  # never written to, so it takes no memory
+_MESSAGES_PER_TOPIC = 32
 
 log = logging.getLogger(__name__)
 
 
-class _Client(mqtt.Client):
-    """MQTT 3.1.1 cannot refuse a message of 256 MB, so all but its head is dropped as it comes."""
-
-    @property
-    def packet_is_too_large(self) -> bool:
-        return self._in_packet["remaining_length"] > MAX_PAYLOAD_BYTES + _CHUNK_BYTES
-
-    def _sock_recv(self, bufsize: int) -> bytes:
-        if self.packet_is_too_large:
-            del self._in_packet["packet"][_CHUNK_BYTES:]
-        return super()._sock_recv(min(bufsize, _CHUNK_BYTES))
-
-
-class Link:
+class MqttClient:
     def __init__(
         self,
         broker: Broker,
@@ -52,12 +39,13 @@ class Link:
         self._broker, self._client_id, self.will = broker, client_id, will
         self._subscriptions, self._on_message = subscriptions, on_message
         self._dialer = Dialer(broker)
-        self._client: _Client | None = None
+        self._client: mqtt.Client | None = None
         self._retry_at_s = self._up_since_s = 0.0
         self._failures = self._drops = self._session_messages = 0
         self._refusal: str | None = None
         self.is_up = False
         self.sessions = 0
+        self.has_been_lost = False  # after it was opened, so that its will may have been sent
         self.failure: str | None = None
 
     @property
@@ -98,7 +86,9 @@ class Link:
 
     def _connect(self) -> None:
         # A new client each time, so that nothing of the old session can be sent again.
-        client = _Client(CallbackAPIVersion.VERSION2, self._client_id, reconnect_on_failure=False)
+        client = mqtt.Client(
+            CallbackAPIVersion.VERSION2, self._client_id, reconnect_on_failure=False
+        )
         client.on_connect, client.on_subscribe = self._connected, self._subscribed
         client.on_message = self._received
         if self.will:
@@ -111,6 +101,7 @@ class Link:
             self._client, self.failure = client, None
 
     def _lose(self, cause: str) -> None:
+        self.has_been_lost |= self._client is not None
         if self.is_up:
             was_short = time.monotonic() - self._up_since_s < _SHORT_SESSION_S
             was_short &= self._session_messages < _SHORT_SESSION_MESSAGES
@@ -142,13 +133,16 @@ class Link:
 
     def _received(self, client: Any, _: Any, message: mqtt.MQTTMessage) -> None:
         self._session_messages += 1
-        payload = _TOO_LARGE if client.packet_is_too_large else bytes(message.payload)
+        # One byte too many is enough to have it refused.
+        payload = bytes(message.payload[: MAX_PAYLOAD_BYTES + 1])
         self._on_message(Message(message.topic, payload, bool(message.retain)))
 
 
-def read_once(links: Sequence[Link], timeout_s: float, wake: Sequence[socket.socket] = ()) -> bool:
+def read_once(
+    links: Sequence[MqttClient], timeout_s: float, wake: Sequence[socket.socket] = ()
+) -> bool:
     """Waits for traffic, and takes at most one packet from each link. False if there was none."""
-    clients: dict[Any, _Client] = {
+    clients: dict[Any, mqtt.Client] = {
         sock: link._client for link in links if link._client and (sock := link._client.socket())
     }
     # TLS may hold bytes that the operating system no longer sees.
@@ -159,3 +153,30 @@ def read_once(links: Sequence[Link], timeout_s: float, wake: Sequence[socket.soc
     for sock in clients.keys() & ready:
         clients[sock].loop_read()
     return any(sock in clients for sock in ready)
+
+
+class Inbox:
+    """Messages that wait for the control loop. Of a flood on a topic, it keeps the newest."""
+
+    def __init__(self) -> None:
+        self._waiting: defaultdict[str, deque[Message]] = defaultdict(deque)
+        self._bytes: defaultdict[str, int] = defaultdict(int)
+
+    def __contains__(self, topic: str | None) -> bool:
+        return topic in self._waiting
+
+    def put(self, message: Message) -> None:
+        topic, queue = message.topic, self._waiting[message.topic]
+        while queue and (
+            len(queue) >= _MESSAGES_PER_TOPIC or self._bytes[topic] > MAX_PAYLOAD_BYTES
+        ):
+            self._bytes[topic] -= len(queue.popleft().payload)
+        queue.append(message)
+        self._bytes[topic] += len(message.payload)
+
+    def take(self, topic: str) -> deque[Message]:
+        self._bytes.pop(topic, None)
+        return self._waiting.pop(topic, deque())
+
+    def take_all(self) -> list[Message]:
+        return [message for topic in list(self._waiting) for message in self.take(topic)]

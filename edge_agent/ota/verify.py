@@ -11,7 +11,7 @@ from base64 import b64decode, b64encode
 from contextlib import suppress
 from pathlib import Path
 
-from heatpilot.edge_agent.apart import Failure, run_apart, serve
+from heatpilot.edge_agent.ota.subprocess_job import Failure, run_in_subprocess, serve
 from heatpilot.shared.actor_file import ActorFile, load_onnxruntime
 from heatpilot.shared.orders import MAX_SENT_ACTOR_BYTES, Order, Refusal, require_signature
 from heatpilot.shared.validation import UserError
@@ -41,7 +41,7 @@ def vet(message: bytes, actor: bytes, public_key: str) -> None:
     """Raises Refusal unless the signature is good, and the actor, if any, passes its trial."""
     request = b"\n".join([public_key.encode(), b64encode(message), actor])
     try:
-        run_apart(__name__, request, _TIMEOUT_S)
+        run_in_subprocess(__name__, request, _TIMEOUT_S)
     except Failure as failure:
         is_slow = failure.killed_by == signal.SIGPROF
         slow = f"the actor's trial took more than {_TRIAL_CPU_S} s"

@@ -11,32 +11,31 @@ from queue import SimpleQueue
 from typing import NamedTuple
 
 from heatpilot.edge_agent.clock import Now
-from heatpilot.edge_agent.downloader import download_apart
-from heatpilot.edge_agent.forecasts import read_prices, read_weather
-from heatpilot.edge_agent.payloads import MAX_PAYLOAD_BYTES, BadPayload, Message
+from heatpilot.edge_agent.inputs.forecasts import read_prices, read_weather
+from heatpilot.edge_agent.inputs.payloads import MAX_PAYLOAD_BYTES, BadPayload, Message
 from heatpilot.edge_agent.settings import Settings, WeatherFeed
-from heatpilot.shared.download import DownloadError, rounded_deg
+from heatpilot.shared.download import DownloadError, download, rounded_deg
 from heatpilot.shared.files import write_atomically
 from heatpilot.shared.steps import DAY_S
 
 REFRESH_S, RETRY_S, TIMEOUT_S = 3600.0, 600.0, 20.0
 
 
-class Source(NamedTuple):
+class Service(NamedTuple):
     name: str
     url: str
     query: Callable[[], dict[str, str]]
     parse: Callable[[Message, Now, tzinfo], object]
 
 
-def sources(settings: Settings) -> list[Source]:
+def services(settings: Settings) -> list[Service]:
     prices, weather, chosen = settings.prices, settings.weather, []
     if prices.url and prices.zone:
         query = partial(_price_query, prices.zone)
-        chosen.append(Source("prices", prices.url, query, partial(read_prices, prices)))
+        chosen.append(Service("prices", prices.url, query, partial(read_prices, prices)))
     if weather.url and weather.latitude is not None and weather.longitude is not None:
         query = partial(_weather_query, weather, weather.latitude, weather.longitude)
-        chosen.append(Source("weather", weather.url, query, partial(read_weather, weather)))
+        chosen.append(Service("weather", weather.url, query, partial(read_weather, weather)))
     return chosen
 
 
@@ -55,24 +54,26 @@ def _weather_query(feed: WeatherFeed, latitude: float, longitude: float) -> dict
     }
 
 
-def download(source: Source) -> bytes:
+def fetch(service: Service) -> bytes:
     """A reply that parses. Raises OSError or BadPayload."""
-    content = download_apart(source.url, source.query(), MAX_PAYLOAD_BYTES, TIMEOUT_S)
-    source.parse(Message(source.name, content), Now(time.time(), 0.0), UTC)
+    content = download(service.url, service.query(), MAX_PAYLOAD_BYTES, TIMEOUT_S)
+    service.parse(Message(service.name, content), Now(time.time(), 0.0), UTC)
     return content
 
 
-def failure(source: Source, error: Exception) -> str:
+def failure(service: Service, error: Exception) -> str:
     # Other errors may quote the query, which says where the house is.
     is_ours = isinstance(error, DownloadError | BadPayload)
-    return f"cannot fetch {source.name}: {error if is_ours else type(error).__name__}"
+    return f"cannot fetch {service.name}: {error if is_ours else type(error).__name__}"
 
 
 class Fetcher:
     """Works on a thread of its own, so that a slow server never delays a decision."""
 
-    def __init__(self, source: Source, topic: str, cache: Path, out: SimpleQueue[Message]) -> None:
-        self._source, self._topic, self._cache, self._out = source, topic, cache, out
+    def __init__(
+        self, service: Service, topic: str, cache: Path, out: SimpleQueue[Message]
+    ) -> None:
+        self._service, self._topic, self._cache, self._out = service, topic, cache, out
         self.problem: str | None = None
         cache_age_s = REFRESH_S
         with suppress(OSError):
@@ -85,9 +86,9 @@ class Fetcher:
         while True:
             time.sleep(wait_s)
             try:
-                content = download(self._source)
+                content = fetch(self._service)
                 self._out.put(Message(self._topic, content))
                 write_atomically(self._cache, content)
                 self.problem, wait_s = None, REFRESH_S
             except Exception as error:  # the thread must outlive whatever a server does
-                self.problem, wait_s = failure(self._source, error), RETRY_S
+                self.problem, wait_s = failure(self._service, error), RETRY_S

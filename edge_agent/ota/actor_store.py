@@ -15,7 +15,7 @@ from heatpilot.shared.validation import Frozen
 _RECORD = "rollout.json"
 
 
-class Record(Frozen):
+class UpdateRecord(Frozen):
     format: Literal[1] = 1
     operator_key: str
     sequence: int = 0
@@ -25,28 +25,28 @@ class Record(Frozen):
     kept: tuple[ShortId, ...] = ()  # the one in charge, then the one before
 
 
-class Shelf:
+class ActorStore:
     def __init__(self, store: Store) -> None:
         self._store = store
 
     def path(self, actor_id: str) -> Path:
         return self._store.path(f"actor-{actor_id}.onnx")
 
-    def load(self, operator_key: str) -> Record:
+    def load(self, operator_key: str) -> UpdateRecord:
         """What another key signed does not count: that key may have been stolen."""
-        record = self._store.read(_RECORD, TypeAdapter(Record))
+        record = self._store.read(_RECORD, TypeAdapter(UpdateRecord))
         if record and record.operator_key == operator_key:
             return record
-        return Record(operator_key=operator_key)
+        return UpdateRecord(operator_key=operator_key)
 
     def add(self, actor_id: str, actor: bytes) -> None:
         self._write_for_good(self.path(actor_id), actor)
 
-    def save(self, record: Record) -> None:
+    def save(self, record: UpdateRecord) -> None:
         self._write_for_good(self._store.path(_RECORD), record.model_dump_json().encode())
         self.prune(record)
 
-    def prune(self, record: Record) -> None:
+    def prune(self, record: UpdateRecord) -> None:
         """Deletes the actors that it does not name."""
         kept = set(map(self.path, record.kept))
         with suppress(OSError):

@@ -1,18 +1,17 @@
-"""The agent's inputs, controller and outputs wired together in-process, without a broker."""
+"""The agent's inputs and its pure step, without a process or a broker."""
 
 import json
 from dataclasses import replace
 from datetime import timedelta
 from zoneinfo import ZoneInfo
 
-from heatpilot.edge_agent import outputs, status
 from heatpilot.edge_agent.clock import Clock
-from heatpilot.edge_agent.controller import decide
-from heatpilot.edge_agent.inputs import Inputs
-from heatpilot.edge_agent.payloads import Message
+from heatpilot.edge_agent.inputs.payloads import Message
+from heatpilot.edge_agent.inputs.readings import Inputs
 from heatpilot.edge_agent.settings import Settings
 from heatpilot.edge_agent.setup import ActorWatch
 from heatpilot.edge_agent.state import State
+from heatpilot.edge_agent.step import step
 from heatpilot.shared import topics
 from tests.support.site import MONDAY_NOON
 
@@ -24,7 +23,7 @@ def price_rows(start, values, minutes=60):
     )
 
 
-class Desk:
+class InProcessAgent:
     def __init__(self, actor, time=MONDAY_NOON, **settings):
         self.settings = Settings.model_validate({"actor": actor, "timezone": "UTC"} | settings)
         self.actors = ActorWatch(self.settings)
@@ -47,13 +46,10 @@ class Desk:
         while self.inbox:
             self.inputs.receive(self.inbox.pop(0), now, ZoneInfo(setup.timezone))
         self.seen = self.inputs.readings(now)
-        self.decision, self.state = decide(setup, self.state, self.seen, now)
-        if self.settings.output.kind != "modulation":
-            output, device = self.settings.output, self.state.device
-            self.plan = outputs.plan_write(output, device, self.decision, self.seen)
-            self.state = replace(self.state, device=self.plan.device)
-            self.writes.append(self.plan.send)
+        result = step(setup, self.state, self.seen, now)
+        self.state, self.decision, self.write = result.state, result.decision, result.write
+        if result.write:
+            self.writes.append(result.write.send)
         self.time += timedelta(minutes=minutes)
-        problems = status.shortcomings(self.seen, self.decision) + self.inputs.refusals(now)
-        report = status.describe(setup, self.state, self.seen, self.decision, now)
-        return report | {"problems": problems}
+        problems = result.problems + self.inputs.refusals(now)
+        return result.row.model_dump() | {"reason": result.reason, "problems": problems}

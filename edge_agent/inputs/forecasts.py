@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from datetime import datetime, time, timedelta, timezone, tzinfo
-from itertools import takewhile
+from itertools import chain, takewhile
+from statistics import median
 from typing import Any, NamedTuple
 
-from heatpilot.edge_agent import payloads
 from heatpilot.edge_agent.clock import Now
-from heatpilot.edge_agent.payloads import BadPayload, Message
-from heatpilot.edge_agent.sensors import OUTSIDE
+from heatpilot.edge_agent.inputs import payloads
+from heatpilot.edge_agent.inputs.payloads import BadPayload, Message
+from heatpilot.edge_agent.inputs.sensors import OUTSIDE
 from heatpilot.edge_agent.settings import Feed, PriceFeed, WeatherFeed
 from heatpilot.shared.feeds import records_in
 from heatpilot.shared.steps import HORIZON_SLOTS, HOUR_S, STEP_S, STEPS_PER_DAY
@@ -21,6 +22,7 @@ _KWH_PRICE_OF = {"per_kWh": 1.0, "cent_per_kWh": 0.01, "per_MWh": 0.001, "per_Wh
 # Well above the day-ahead market's ceiling. Without a currency, almost any price may be right.
 _MAX_PER_KWH = dict.fromkeys(("EUR", "GBP", "CHF", "USD"), 10.0)
 _MAX_PER_KWH |= dict.fromkeys(("SEK", "NOK", "DKK", "PLN"), 100.0)
+_USUAL_SHARE_OF_CEILING, _LONG_ENOUGH_SLOTS = 0.15, STEPS_PER_DAY // 2
 
 
 class Forecast:
@@ -48,15 +50,27 @@ class _Row(NamedTuple):
 
 def read_prices(feed: PriceFeed, message: Message, now: Now, zone: tzinfo) -> dict[int, float]:
     """Per kWh, before the tariff."""
-    limit = _MAX_PER_KWH.get((feed.currency or "").upper(), 1e6)
-    prices: dict[int, float] = {}
+    given: dict[int, float] = {}
     for slots, fields in _rows(feed, message, now, zone, longest_s=HOUR_S):
         if fields.get(feed.value) is not None:
-            price = payloads.number_of(fields[feed.value]) * _KWH_PRICE_OF[feed.unit]
-            if abs(price) > limit:
-                raise BadPayload(f'{price:g} per kWh cannot be right; is the unit "per_MWh"?')
-            prices |= dict.fromkeys(slots, price)
-    return prices
+            given |= dict.fromkeys(slots, payloads.number_of(fields[feed.value]))
+    _require_its_unit(feed, [abs(price) for price in given.values()])
+    return {slot: price * _KWH_PRICE_OF[feed.unit] for slot, price in given.items()}
+
+
+def _require_its_unit(feed: PriceFeed, sizes: list[float]) -> None:
+    """A single price may be extreme, but hours of them are not."""
+    if not sizes:
+        return
+    per_kwh, is_long = _KWH_PRICE_OF[feed.unit], len(sizes) >= _LONG_ENOUGH_SLOTS
+    if is_long and per_kwh < 1 and 0 < max(sizes) < 1:
+        cause = f"no price is over {max(sizes):g}, which is too small for {feed.unit}"
+        raise BadPayload(f'{cause}; is the unit "per_kWh"?')
+    ceiling = _MAX_PER_KWH.get((feed.always_in or feed.currency or "").upper(), 1e6)
+    usual = median(sizes) * per_kwh
+    if max(sizes) * per_kwh > ceiling or (is_long and usual > _USUAL_SHARE_OF_CEILING * ceiling):
+        cures = '"cent_per_kWh"' if usual < ceiling else '"per_MWh" or "cent_per_kWh"'
+        raise BadPayload(f"{max(sizes) * per_kwh:g} per kWh cannot be right; is the unit {cures}?")
 
 
 def read_weather(
@@ -90,9 +104,12 @@ def _rows(feed: Feed, message: Message, now: Now, zone: tzinfo, longest_s: float
     tables = list(_tables(feed, document, message.topic, now, zone))
     if not tables:
         raise BadPayload(f"no rows with {feed.start!r} and {feed.value!r}; check the preset")
-    by_start = {
-        payloads.epoch_s_of(fields[feed.start], zone): fields for rows in tables for fields in rows
-    }
+    by_start: dict[float, dict[str, Any]] = {}
+    for fields in chain(*tables):
+        if all(str(fields.get(key, value)) == value for key, value in feed.where.items()):
+            start_s = payloads.epoch_s_of(fields[feed.start], zone)
+            _require_one_tariff(feed, by_start.get(start_s, fields), fields)
+            by_start[start_s] = fields
     starts = sorted(by_start)
     rows, length_s, total_slots = [], float(HOUR_S), 0
     for index, start_s in enumerate(starts):
@@ -101,6 +118,8 @@ def _rows(feed: Feed, message: Message, now: Now, zone: tzinfo, longest_s: float
             length_s = payloads.epoch_s_of(fields[feed.end], zone) - start_s
         elif index + 1 < len(starts):
             length_s = min(starts[index + 1] - start_s, longest_s)
+        elif feed.end in fields and isinstance(feed, PriceFeed):  # a null end: it still holds
+            length_s = max(now.epoch_s - start_s, 0) + _LONG_ROW_SLOTS * STEP_S
         if length_s <= 0:
             raise BadPayload(f"the row at {payloads.quoted(fields[feed.start])} ends too early")
         first = int(start_s // STEP_S)
@@ -112,6 +131,17 @@ def _rows(feed: Feed, message: Message, now: Now, zone: tzinfo, longest_s: float
             raise BadPayload(f"more than the limit of {MAX_SLOTS:,} quarter-hours")
         rows.append(_Row(range(first, stop), fields))
     return rows
+
+
+def _require_one_tariff(feed: Feed, first: dict[str, Any], second: dict[str, Any]) -> None:
+    """Two rows for one time may differ by a label, such as the way of paying."""
+    if first.get(feed.value) == second.get(feed.value):
+        return
+    for key, label in second.items():
+        is_label = key not in (feed.start, feed.end, feed.value) and isinstance(label, str)
+        if is_label and first.get(key, label) != label:
+            choice = f'where = {{ {key:.40} = "{label:.40}" }}'
+            raise BadPayload(f"two rows for one time differ in {key:.40}; choose, as in {choice}")
 
 
 def _tables(

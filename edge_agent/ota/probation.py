@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from heatpilot.edge_agent.controller import Decision
+from heatpilot.edge_agent.control import Decision
 from heatpilot.edge_agent.state import Probation, State
 from heatpilot.shared.guard import TAKEOVER_STEPS
 from heatpilot.shared.steps import STEPS_PER_DAY, STEPS_PER_WEEK
@@ -36,7 +36,7 @@ def after_step(state: State, decision: Decision, cap: float) -> Probation:
     probation = state.probation
     is_commanding = state.owner.mode != "shadow"
     is_on_trial = is_commanding and probation.heating_steps < STEPS_PER_WEEK
-    if is_on_trial and decision.outdoor_c < _HEATING_BELOW_C:
+    if is_on_trial and decision.weather.outdoor_c < _HEATING_BELOW_C:
         probation = replace(probation, heating_steps=probation.heating_steps + 1)
     if decision.cause == "bad_output":
         return _struck(probation, _BAD_OUTPUT)

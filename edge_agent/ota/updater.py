@@ -6,9 +6,9 @@ import time
 from queue import SimpleQueue
 from typing import NamedTuple
 
-from heatpilot.edge_agent.payloads import Message
-from heatpilot.edge_agent.rollout import vetting
-from heatpilot.edge_agent.rollout.shelf import Record, Shelf
+from heatpilot.edge_agent.inputs.payloads import Message
+from heatpilot.edge_agent.ota import verify
+from heatpilot.edge_agent.ota.actor_store import ActorStore, UpdateRecord
 from heatpilot.edge_agent.setup import ActorWatch
 from heatpilot.edge_agent.store import Store
 from heatpilot.shared import topics
@@ -33,14 +33,18 @@ class _Objection(NamedTuple):
     reason: str
 
 
-class Rollout:
+class Updater:
     """Only `advance` changes the actor, and the control loop calls it between decisions."""
 
     def __init__(self, actors: ActorWatch, store: Store, operator_key: str) -> None:
-        self._site, self._key, self._shelf = actors.settings.site, operator_key, Shelf(store)
+        self._site, self._key, self._actor_store = (
+            actors.settings.site,
+            operator_key,
+            ActorStore(store),
+        )
         self.actors = actors
-        self._record: Record
-        self._take_first_usable(self._shelf.load(operator_key))
+        self._record: UpdateRecord
+        self._take_first_usable(self._actor_store.load(operator_key))
         self._objection: _Objection | None = None
         self._order = self._actor = b""
         self._has_news = False
@@ -93,7 +97,7 @@ class Rollout:
             self._fault = fault
 
     def advance(self) -> bool:
-        """Does what is due, short of waiting for a vetting. Whether the answer has changed."""
+        """Does what is due, short of waiting for a verify. Whether the answer has changed."""
         if self._fault and self.in_charge:
             self._step_back(_without(self._record, self.in_charge, self._fault))
         elif not self._verdicts.empty():
@@ -119,12 +123,12 @@ class Rollout:
     def _vet(self, message: bytes, actor: bytes) -> _Vetted | _Objection:
         try:
             order = read_unverified(message)
-            vetting.require_fit(order, self._site, self.sequence)
+            verify.require_fit(order, self._site, self.sequence)
             if order.actor_id and not actor:
                 return _Objection(short_id(message), "waiting", "its actor is not on the broker")
             if order.actor_id:
-                vetting.require_ordered(order, actor)
-            vetting.vet(message, actor if order.actor_id else b"", self._key)
+                verify.require_ordered(order, actor)
+            verify.vet(message, actor if order.actor_id else b"", self._key)
         except Exception as error:  # Refusal as a rule; the thread must always bring a verdict
             return _refused(message, error)
         return _Vetted(order, message, actor)
@@ -135,7 +139,7 @@ class Rollout:
             return
         order, message, actor = verdict
         kept = [old for old in self._record.kept if old not in order.withdrawn]
-        record = Record(
+        record = UpdateRecord(
             operator_key=self._key,
             sequence=order.sequence,
             accepted=message.decode(),
@@ -148,30 +152,30 @@ class Rollout:
         try:
             self._install(record, actor)
         except Refusal as refusal:
-            self._shelf.prune(self._record)
+            self._actor_store.prune(self._record)
             self._take_first_usable(self._record)
             self._heed(_refused(message, refusal))
 
-    def _install(self, record: Record, actor: bytes) -> None:
+    def _install(self, record: UpdateRecord, actor: bytes) -> None:
         try:
-            self._shelf.add(record.kept[0], actor)
+            self._actor_store.add(record.kept[0], actor)
             if not self._load(record.kept[0]):
                 raise Refusal(self.actors.problem)
-            self._shelf.save(record)
+            self._actor_store.save(record)
         except OSError as error:
             raise Refusal(f"cannot store the actor: {error.strerror}; check state_dir") from None
         self._record, self._objection, self._fault = record, None, None
 
-    def _step_back(self, record: Record) -> None:
+    def _step_back(self, record: UpdateRecord) -> None:
         """Takes effect even if the disk fails."""
         self._take_first_usable(record)
         self._objection = self._fault = None
         try:
-            self._shelf.save(self._record)
+            self._actor_store.save(self._record)
         except OSError as error:
             log.warning("cannot record the rollback: %s", error.strerror)
 
-    def _take_first_usable(self, record: Record) -> None:
+    def _take_first_usable(self, record: UpdateRecord) -> None:
         """The newest kept actor that is whole and loads, else the gateway's own."""
         while record.kept and not self._load(record.kept[0]):
             record = _without(record, record.kept[0], "its file is damaged or missing")
@@ -181,7 +185,7 @@ class Rollout:
 
     def _load(self, actor_id: str | None) -> bool:
         """The one before is let go first, as the agent has no memory to spare for two."""
-        self.actors.turn_to(self._shelf.path(actor_id) if actor_id else None)
+        self.actors.turn_to(self._actor_store.path(actor_id) if actor_id else None)
         return self.actors.look() and actor_id in (None, self.actors.setup.actor_id)
 
 
@@ -189,7 +193,7 @@ def _refused(message: bytes, error: Exception) -> _Objection:
     return _Objection(short_id(message), "refused", f"{error!s:.300}")
 
 
-def _without(record: Record, actor_id: str, fault: str) -> Record:
+def _without(record: UpdateRecord, actor_id: str, fault: str) -> UpdateRecord:
     kept = tuple(other for other in record.kept if other != actor_id)
     reason = f"actor {actor_id} was withdrawn, as {fault}"
     return record.model_copy(update={"kept": kept, "outcome": "reverted", "reason": reason})

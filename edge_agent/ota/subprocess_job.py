@@ -16,7 +16,7 @@ class Failure(Exception):
         self.killed_by = killed_by
 
 
-def run_apart(module: str, request: bytes, timeout_s: float) -> bytes:
+def run_in_subprocess(module: str, request: bytes, timeout_s: float) -> bytes:
     """`module` must call `serve` when it is run."""
     try:
         done = subprocess.run(

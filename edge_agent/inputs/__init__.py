@@ -1,0 +1,1 @@
+"""What the agent hears: sensors and forecasts, from MQTT or a download, checked and aged."""

@@ -1,0 +1,1 @@
+"""What the agent writes to a device: the value of its lever, and the hand-back."""
