@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 #   make demo TORCH="torch --index-url https://download.pytorch.org/whl/cpu"
 TORCH ?= torch==2.13.0
 
-.PHONY: demo test lint models boptest-model
+.PHONY: demo test lint graphs models boptest-model
 
 demo: $(VENV)/train.installed
 	$(BIN)/heatpilot demo
@@ -18,6 +18,9 @@ lint: $(VENV)/dev.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+graphs: $(VENV)/train.installed
+	$(BIN)/python -m heatpilot.trainer.cli.graphs
 
 models: $(VENV)/train.installed
 	$(BIN)/heatpilot train --config models/starter/config.toml --out runs/starter --overwrite

@@ -19,9 +19,9 @@ import torch
 
 from heatpilot.shared.actor_file import ACTOR_NAME, ActorFile
 from heatpilot.trainer.evaluation.learning_curve import CurvePoint
-from heatpilot.trainer.learning.actor import Actor
-from heatpilot.trainer.learning.checkpoint import CHECKPOINT_NAME, Checkpoint
-from heatpilot.trainer.learning.tensor_file import under
+from heatpilot.trainer.policy.v1.network import Actor
+from heatpilot.trainer.pipeline.checkpoint import CHECKPOINT_NAME, Checkpoint
+from heatpilot.trainer.pipeline.tensor_file import under
 from heatpilot.trainer.learning.validation import Validation
 
 RUNS = Path("runs/benchmarks")

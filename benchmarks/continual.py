@@ -13,18 +13,18 @@ from benchmarks.tables import mean_and_range, print_table
 from benchmarks.twin_runs import BOUNDARY_NAME
 from heatpilot.models import BOPTEST_ACTOR
 from heatpilot.shared.actor_file import ActorFile
-from heatpilot.trainer.continual.results import Curves, Marks, Stage, error_growth_percent
-from heatpilot.trainer.continual.sequence import MODEL_BASED, TaskSequence
-from heatpilot.trainer.continual.settings import PlantSettings, plant_settings, read_plant_settings
-from heatpilot.trainer.continual.tasks import MONTHS, Task, case_task, house_task
+from heatpilot.trainer.research.continual.results import Curves, Marks, Stage, error_growth_percent
+from heatpilot.trainer.research.continual.sequence import MODEL_BASED, TaskSequence
+from heatpilot.trainer.research.continual.settings import PlantSettings, plant_settings, read_plant_settings
+from heatpilot.trainer.research.continual.tasks import MONTHS, Task, case_task, house_task
 from heatpilot.trainer.evaluation.kpis import run_variants
 from heatpilot.trainer.learning.source import choose_source
-from heatpilot.trainer.learning.transfer import Regime, Transfer
-from heatpilot.trainer.plants.boptest.boundary import Boundary, read_boundary
-from heatpilot.trainer.plants.boptest.facts import TEST_DAYS
-from heatpilot.trainer.plants.boptest.twin import Twin, Twins
-from heatpilot.trainer.plants.boptest.variants import random_variants
-from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
+from heatpilot.trainer.tasks.transfer import Regime, Transfer
+from heatpilot.trainer.sim.boptest.boundary import Boundary, read_boundary
+from heatpilot.trainer.sim.boptest.facts import TEST_DAYS
+from heatpilot.trainer.sim.boptest.twin import Twin, Twins
+from heatpilot.trainer.sim.boptest.variants import random_variants
+from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
 
 MARK_HEADINGS = [f"{month} {what}" for month in MONTHS for what in ("cost", "K h", "starts")]
 

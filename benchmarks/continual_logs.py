@@ -12,10 +12,10 @@ from benchmarks.fit_transfer import fitted_and_transferred
 from benchmarks.paper import HOMES, paper_split, real_home
 from benchmarks.tables import print_table
 from heatpilot.shared.actor_file import ACTOR_NAME, ActorFile
-from heatpilot.trainer.baselines.mpc import run_mpc
+from heatpilot.trainer.controllers.mpc import run_mpc
 from heatpilot.trainer.evaluation.actor_run import run_actor
-from heatpilot.trainer.evaluation.scores import cost_gap_percent, deviation_k, score
-from heatpilot.trainer.plants.simulation import Conditions
+from heatpilot.trainer.evaluation.metrics import cost_gap_percent, deviation_k, score
+from heatpilot.trainer.sim.conditions import Conditions
 
 
 def row_of(home: str, seed: int) -> list[str]:

@@ -27,7 +27,7 @@ from heatpilot.trainer.data.sources import generated_season
 from heatpilot.trainer.hil.processes import LOOPBACK, LocalBroker
 from heatpilot.trainer.operations.connection import Connection
 from heatpilot.trainer.operations.keys import make_key
-from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
+from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
 from tests.support.logs import write_history
 from tests.support.training import write_tiny_config
 

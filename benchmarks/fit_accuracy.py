@@ -14,8 +14,8 @@ from heatpilot.trainer.data.generators.weather import TEMPERATE
 from heatpilot.trainer.data.logs.log_file import read_log
 from heatpilot.trainer.data.sources import generated_season
 from heatpilot.trainer.identify.fit import fit_log
-from heatpilot.trainer.plants.generated_homes import generate_homes
-from heatpilot.trainer.plants.house import HEAT, Dynamics
+from heatpilot.trainer.sim.generated_homes import generate_homes
+from heatpilot.trainer.sim.house import HEAT, Dynamics
 from tests.support.logs import write_history
 
 HOMES, SEED = 20, 606

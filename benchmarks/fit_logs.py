@@ -9,7 +9,7 @@ from heatpilot.shared.steps import STEPS_PER_DAY, hours_of_week
 from heatpilot.trainer.data.generators.noise import red_noise
 from heatpilot.trainer.data.local_time import STEP
 from heatpilot.trainer.data.season import Season
-from heatpilot.trainer.plants.house import HEAT, House
+from heatpilot.trainer.sim.house import HEAT, House
 from tests.support.logs import ENTITIES
 
 # The last two give a fit little to go by: a steady room, and heat that follows only the weather.

@@ -8,15 +8,15 @@ import torch
 from benchmarks.commands import run_command
 from benchmarks.tables import mean_and_range, print_table
 from heatpilot.shared.steps import HORIZON_SLOTS, STEPS_PER_WEEK
-from heatpilot.trainer.baselines.thermostat import run_thermostat, tune_thermostat
-from heatpilot.trainer.comparison.season_saving import season_saving
+from heatpilot.trainer.controllers.thermostat import run_thermostat, tune_thermostat
+from heatpilot.trainer.evaluation.season_saving import season_saving
 from heatpilot.trainer.data.holdout import TEST_WEEKS
 from heatpilot.trainer.data.season import Split
 from heatpilot.trainer.data.sources import generated_season, load_split
 from heatpilot.trainer.evaluation.actor_run import run_actor
-from heatpilot.trainer.evaluation.scores import costs
-from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
-from heatpilot.trainer.plants.simulation import Conditions, Trajectory, take_rows
+from heatpilot.trainer.evaluation.metrics import costs
+from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
+from heatpilot.trainer.sim.conditions import Conditions, Trajectory, take_rows
 
 WINTERS = 20
 _FIRST_MONDAY = datetime.fromisoformat("2025-09-29")

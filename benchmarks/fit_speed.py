@@ -10,7 +10,7 @@ from benchmarks.fit_commands import timed
 from benchmarks.fit_logs import UNLOGGED_DAYS, thermostat_log
 from benchmarks.tables import print_table
 from heatpilot.trainer.data.sources import generated_season
-from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
+from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
 from tests.support.logs import write_history, write_wide
 
 CASES = (

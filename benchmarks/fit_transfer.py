@@ -21,17 +21,17 @@ from benchmarks.paper import HOMES, paper_season, paper_split, real_home
 from benchmarks.tables import mean_and_range, print_table
 from heatpilot.shared.actor_file import ACTOR_NAME, ActorFile
 from heatpilot.shared.steps import STEPS_PER_DAY, STEPS_PER_WEEK
-from heatpilot.trainer.baselines.kalman_mpc import kalman_mpc
-from heatpilot.trainer.baselines.mpc import run_mpc
-from heatpilot.trainer.baselines.thermostat import run_thermostat, tune_thermostat
+from heatpilot.trainer.controllers.kalman_mpc import kalman_mpc
+from heatpilot.trainer.controllers.mpc import run_mpc
+from heatpilot.trainer.controllers.thermostat import run_thermostat, tune_thermostat
 from heatpilot.trainer.evaluation.actor_run import run_actor
-from heatpilot.trainer.evaluation.closed_loop import run_closed_loop
+from heatpilot.trainer.controllers.actor import run_closed_loop
 from heatpilot.trainer.evaluation.imperfect import READING_LATE_STEPS, on_typical_gateway
-from heatpilot.trainer.evaluation.scores import cost_gap_percent, deviation_k, score
-from heatpilot.trainer.plants.house import House
-from heatpilot.trainer.plants.house_file import read_house
-from heatpilot.trainer.plants.linear import LinearPlant
-from heatpilot.trainer.plants.simulation import Conditions, Simulation, Trajectory
+from heatpilot.trainer.evaluation.metrics import cost_gap_percent, deviation_k, score
+from heatpilot.trainer.sim.house import House
+from heatpilot.trainer.sim.house_file import read_house
+from heatpilot.trainer.sim.linear import LinearPlant
+from heatpilot.trainer.sim.conditions import Conditions, Simulation, Trajectory
 from tests.support.logs import write_history
 
 LOG_DAYS = 14

@@ -12,7 +12,7 @@ import psutil
 
 from heatpilot.trainer.data.generators.weather import TEMPERATE
 from heatpilot.trainer.identify.toml_text import table
-from heatpilot.trainer.plants.generated_homes import generate_homes
+from heatpilot.trainer.sim.generated_homes import generate_homes
 
 # Neither the starter nor the fleet's settings have met this seed's homes.
 _SEED = 2027

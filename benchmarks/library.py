@@ -13,13 +13,13 @@ from heatpilot.models import STARTER_DIR
 from heatpilot.shared.validation import read_toml
 from heatpilot.trainer.data.season import Split
 from heatpilot.trainer.evaluation.learning_curve import CurvePoint
-from heatpilot.trainer.learning.distance import distance, time_constants_h
-from heatpilot.trainer.learning.settings import FINE_TUNING, choose_settings
+from heatpilot.trainer.research.regimes import distance, time_constants_h
+from heatpilot.trainer.algorithms.settings import FINE_TUNING, choose_settings
 from heatpilot.trainer.learning.source import choose_source
-from heatpilot.trainer.learning.training import Training
-from heatpilot.trainer.learning.transfer import Source, Transfer
+from heatpilot.trainer.algorithms.trainer import Training
+from heatpilot.trainer.tasks.transfer import Source, Transfer
 from heatpilot.trainer.learning.validation import Validation
-from heatpilot.trainer.plants.generated_homes import Home, generate_homes, winter_weeks
+from heatpilot.trainer.sim.generated_homes import Home, generate_homes, winter_weeks
 
 POPULATION = generate_homes(11, 300)
 TARGETS = generate_homes(12, 10)

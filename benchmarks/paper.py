@@ -13,15 +13,15 @@ import pandas as pd
 from benchmarks.tables import mean_and_range, print_table
 from heatpilot.shared.schedule import Schedule
 from heatpilot.shared.steps import HORIZON_SLOTS, STEPS_PER_WEEK
-from heatpilot.trainer.baselines.mpc import follow_plans, run_mpc
-from heatpilot.trainer.comparison.results import Comparison, Contender
+from heatpilot.trainer.controllers.mpc import follow_plans, run_mpc
+from heatpilot.trainer.evaluation.results import Comparison, Contender
 from heatpilot.trainer.data.season import Season, Split
 from heatpilot.trainer.learning.homes import Homes
 from heatpilot.trainer.learning.validation import Validation
-from heatpilot.trainer.plants.house import House
-from heatpilot.trainer.plants.house_file import read_house
-from heatpilot.trainer.plants.linear import LinearPlant
-from heatpilot.trainer.plants.simulation import Conditions, Simulation, Trajectory
+from heatpilot.trainer.sim.house import House
+from heatpilot.trainer.sim.house_file import read_house
+from heatpilot.trainer.sim.linear import LinearPlant
+from heatpilot.trainer.sim.conditions import Conditions, Simulation, Trajectory
 
 HOMES = ("18", "63", "228", "1404", "1448")
 TEST_WEEKS = (3, 9, 15, 21)

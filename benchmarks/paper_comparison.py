@@ -17,21 +17,21 @@ from benchmarks.convergence import converged_at, mean_curve
 from benchmarks.paper import HOMES, judge, paper_split, real_home
 from benchmarks.tables import print_table
 from heatpilot.shared.tariff import Tariff
-from heatpilot.trainer.baselines.sb3 import Span, train_baseline
-from heatpilot.trainer.baselines.thermostat import run_thermostat, tune_thermostat
-from heatpilot.trainer.evaluation.closed_loop import Controller, run_closed_loop
+from heatpilot.trainer.research.sb3 import Span, train_baseline
+from heatpilot.trainer.controllers.thermostat import run_thermostat, tune_thermostat
+from heatpilot.trainer.controllers.actor import Controller, run_closed_loop
 from heatpilot.trainer.evaluation.learning_curve import CurvePoint
-from heatpilot.trainer.learning.distance import distance
-from heatpilot.trainer.learning.settings import FINE_TUNING, choose_settings
-from heatpilot.trainer.learning.training import Training
-from heatpilot.trainer.learning.transfer import Regime, Source, Transfer
+from heatpilot.trainer.research.regimes import distance
+from heatpilot.trainer.algorithms.settings import FINE_TUNING, choose_settings
+from heatpilot.trainer.algorithms.trainer import Training
+from heatpilot.trainer.tasks.transfer import Regime, Source, Transfer
 from heatpilot.trainer.learning.validation import Validation
 from heatpilot.trainer.pages import charts
-from heatpilot.trainer.plants.generated_homes import generate_homes
-from heatpilot.trainer.plants.heat_pump import HeatPump
-from heatpilot.trainer.plants.house import House
-from heatpilot.trainer.plants.linear import LinearPlant
-from heatpilot.trainer.plants.simulation import Simulation
+from heatpilot.trainer.sim.generated_homes import generate_homes
+from heatpilot.trainer.sim.heat_pump import HeatPump
+from heatpilot.trainer.sim.house import House
+from heatpilot.trainer.sim.linear import LinearPlant
+from heatpilot.trainer.sim.conditions import Simulation
 
 Curves = dict[str, list[list[CurvePoint]]]  # for each learner, a curve for each home
 

@@ -10,10 +10,10 @@ from benchmarks.paper import paper_split, real_home
 from heatpilot.models import STARTER_ACTOR
 from heatpilot.shared.actor_file import ActorFile
 from heatpilot.shared.steps import STEPS_PER_DAY
-from heatpilot.trainer.baselines.thermostat import run_thermostat, tune_thermostat
+from heatpilot.trainer.controllers.thermostat import run_thermostat, tune_thermostat
 from heatpilot.trainer.evaluation.actor_run import run_actor
 from heatpilot.trainer.pages import charts
-from heatpilot.trainer.plants.simulation import Conditions, Trajectory
+from heatpilot.trainer.sim.conditions import Conditions, Trajectory
 
 DAYS = slice(STEPS_PER_DAY, 4 * STEPS_PER_DAY)  # Tuesday to Thursday
 PICTURE = Path(__file__).parents[1] / "docs" / "three-days.svg"

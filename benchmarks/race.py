@@ -7,13 +7,13 @@ from benchmarks.commands import SEEDS
 from benchmarks.convergence import converged_at
 from benchmarks.paper import judge, paper_split, real_home
 from benchmarks.tables import print_table
-from heatpilot.trainer.baselines.sb3 import Span, train_baseline
-from heatpilot.trainer.evaluation.closed_loop import Controller, run_closed_loop
+from heatpilot.trainer.research.sb3 import Span, train_baseline
+from heatpilot.trainer.controllers.actor import Controller, run_closed_loop
 from heatpilot.trainer.evaluation.learning_curve import CurvePoint
-from heatpilot.trainer.learning.settings import Settings
-from heatpilot.trainer.learning.training import Training
-from heatpilot.trainer.plants.linear import LinearPlant
-from heatpilot.trainer.plants.simulation import Simulation
+from heatpilot.trainer.algorithms.settings import Settings
+from heatpilot.trainer.algorithms.trainer import Training
+from heatpilot.trainer.sim.linear import LinearPlant
+from heatpilot.trainer.sim.conditions import Simulation
 
 HOME = "18"
 OUR_UPDATES, OUR_UPDATES_A_POINT = 400, 10

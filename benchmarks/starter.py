@@ -13,13 +13,13 @@ from benchmarks.tables import print_table
 from heatpilot.models import STARTER_ACTOR
 from heatpilot.shared.actor_file import ActorFile
 from heatpilot.shared.steps import STEPS_PER_DAY
-from heatpilot.trainer.comparison.compare import compare
-from heatpilot.trainer.comparison.results import Comparison
+from heatpilot.trainer.evaluation.compare import compare
+from heatpilot.trainer.evaluation.results import Comparison
 from heatpilot.trainer.data.season import Split
-from heatpilot.trainer.evaluation.scores import deviation_k, score
-from heatpilot.trainer.plants.generated_homes import Home, generate_homes, winter_weeks
-from heatpilot.trainer.plants.house import House
-from heatpilot.trainer.plants.simulation import Trajectory
+from heatpilot.trainer.evaluation.metrics import deviation_k, score
+from heatpilot.trainer.sim.generated_homes import Home, generate_homes, winter_weeks
+from heatpilot.trainer.sim.house import House
+from heatpilot.trainer.sim.conditions import Trajectory
 
 UNSEEN_SEED = 9001
 # Comfort counts as no worse within this, which is 0.003 K on average.

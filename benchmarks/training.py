@@ -17,12 +17,12 @@ from benchmarks.paper import (
 from benchmarks.tables import print_table
 from heatpilot.shared.schedule import Period, Schedule
 from heatpilot.shared.steps import STEPS_PER_DAY
-from heatpilot.trainer.baselines.mpc import run_mpc
-from heatpilot.trainer.comparison.compare import compare
-from heatpilot.trainer.comparison.results import Comparison
+from heatpilot.trainer.controllers.mpc import run_mpc
+from heatpilot.trainer.evaluation.compare import compare
+from heatpilot.trainer.evaluation.results import Comparison
 from heatpilot.trainer.evaluation.actor_run import run_actor
 from heatpilot.trainer.evaluation.learning_curve import CurvePoint
-from heatpilot.trainer.plants.simulation import Conditions
+from heatpilot.trainer.sim.conditions import Conditions
 
 
 def trained(home: str, seed: int, mode: str = "model") -> Run:

@@ -8,8 +8,8 @@ from benchmarks.convergence import converged_at, mean_curve, steps_of
 from benchmarks.paper import HOMES, home_file, judge, paper_split, print_scores, real_home
 from benchmarks.tables import print_table
 from benchmarks.training import trained
-from heatpilot.trainer.comparison.compare import compare
-from heatpilot.trainer.comparison.results import Comparison
+from heatpilot.trainer.evaluation.compare import compare
+from heatpilot.trainer.evaluation.results import Comparison
 from heatpilot.trainer.evaluation.learning_curve import CurvePoint
 
 # A third of the default's steps, with a narrower margin. It was chosen on the validation weeks.

@@ -15,12 +15,12 @@ from heatpilot.shared.actor_file import Observation
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.steps import STEPS_PER_DAY, STEPS_PER_WEEK
 from heatpilot.trainer.evaluation.kpis import run_period, score_period
-from heatpilot.trainer.plants.boptest.boundary import generated_boundary, read_boundary
-from heatpilot.trainer.plants.boptest.case import Case, open_case
-from heatpilot.trainer.plants.boptest.facts import TEST_DAYS
-from heatpilot.trainer.plants.boptest.network import ZONE
-from heatpilot.trainer.plants.boptest.twin import Twin, Twins
-from heatpilot.trainer.plants.boptest.variants import random_variants
+from heatpilot.trainer.sim.boptest.boundary import generated_boundary, read_boundary
+from heatpilot.trainer.sim.boptest.case import Case, open_case
+from heatpilot.trainer.sim.boptest.facts import TEST_DAYS
+from heatpilot.trainer.sim.boptest.network import ZONE
+from heatpilot.trainer.sim.boptest.twin import Twin, Twins
+from heatpilot.trainer.sim.boptest.variants import random_variants
 from tests.support.boptest import Server
 
 # Cost and discomfort under the highly dynamic price. The PI's are BOPTEST's published baseline.

@@ -16,10 +16,10 @@ from scipy.optimize import least_squares
 from benchmarks.twin_runs import BOUNDARY_NAME, Run, read_run
 from heatpilot.shared.arrays import Bools, Floats
 from heatpilot.shared.steps import STEP_S, STEPS_PER_DAY
-from heatpilot.trainer.plants.boptest.boundary import Weather, read_boundary, step_means
-from heatpilot.trainer.plants.boptest.compressor import TERMS, Compressor, Protection, terms
-from heatpilot.trainer.plants.boptest.facts import LOWEST_SPEED, SWITCH_ON, WARM_UP_DAYS
-from heatpilot.trainer.plants.boptest.network import (
+from heatpilot.trainer.sim.boptest.boundary import Weather, read_boundary, step_means
+from heatpilot.trainer.sim.boptest.compressor import TERMS, Compressor, Protection, terms
+from heatpilot.trainer.sim.boptest.facts import LOWEST_SPEED, SWITCH_ON, WARM_UP_DAYS
+from heatpilot.trainer.sim.boptest.network import (
     NODES,
     PARAMETERS_FILE,
     SLAB,
@@ -28,7 +28,7 @@ from heatpilot.trainer.plants.boptest.network import (
     drives,
     transitions,
 )
-from heatpilot.trainer.plants.boptest.plant import START_C, built_in_pi, built_in_setpoint_c
+from heatpilot.trainer.sim.boptest.physics import START_C, built_in_pi, built_in_setpoint_c
 
 # Rough values from the building's description. The fit moves each by a factor.
 GUESS = Parameters(

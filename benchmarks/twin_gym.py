@@ -15,7 +15,7 @@ from stable_baselines3.common.env_util import make_vec_env
 from benchmarks.tables import print_table
 from benchmarks.twin_runs import BOUNDARY_NAME
 
-TWIN = "heatpilot.trainer.plants.gym_env:heatpilot/Twin-v0"
+TWIN = "heatpilot.trainer.sim.gym:heatpilot/Twin-v0"
 STEPS = 150_000
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.steps import STEP_S, STEPS_PER_DAY
 from heatpilot.shared.units import ZERO_C_K
-from heatpilot.trainer.plants.boptest.plant import Flows, Plant
+from heatpilot.trainer.sim.boptest.physics import Flows, Plant
 
 BOUNDARY_NAME = "boundary_900s.csv"
 

@@ -1,9 +1,11 @@
-"""The actor file: its inputs, its metadata, and running it. docs/formats.md describes it."""
+"""The actor file: its metadata, and running it. docs/formats.md describes it."""
 
 import json
 import os
+import re
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from pydantic import ConfigDict, Field
@@ -12,7 +14,8 @@ from heatpilot.shared.arrays import Floats
 from heatpilot.shared.guard import Limits
 from heatpilot.shared.ids import short_id
 from heatpilot.shared.schedule import DEFAULT_SCHEDULE, Schedule
-from heatpilot.shared.steps import HORIZON_SLOTS, STEP_S, TimezoneName
+from heatpilot.shared.spec import Signals, Spec, format_1_spec
+from heatpilot.shared.steps import STEP_S, TimezoneName
 from heatpilot.shared.thermostat import Thermostat
 from heatpilot.shared.validation import Frozen, UserError, read_bytes, validate
 
@@ -20,28 +23,12 @@ FORMAT = 1
 ACTOR_NAME = "actor.onnx"
 METADATA_KEY = "heatpilot"
 MAX_ACTOR_BYTES = 20_000_000
-OUTPUT_NAMES = ("modulation", "next_memory")
+MEMORY, NEXT_MEMORY = "memory", "next_memory"
 
-
-class Observation(NamedTuple):
-    """The actor's inputs apart from its memory. B is the batch and A the number of actuators.
-
-    The actor fills the slots past `known_slots` itself, exactly as in training, so any finite
-    number may stand there. Only slot 0 of `outdoor_c` is always read.
-    """
-
-    indoor_c: Floats  # (B,)
-    applied: Floats  # (B, A)
-    outdoor_c: Floats  # (B, 96)
-    solar_w_m2: Floats  # (B, 96)
-    price: Floats  # (B, 96)
-    lower_c: Floats  # (B, 96), at the end of each slot
-    upper_c: Floats  # (B, 96)
-    known_slots: Floats  # (B, 3): price, outdoor, solar
-    hour_of_week: Floats  # (B,)
-
-
-INPUT_NAMES = (*Observation._fields, "memory")
+# Files from before the `Spec` name their plant only at the end of their origin.
+_LEARNED_ON_BOPTEST = re.compile(
+    r"preset, [\w-]+ mode, seed \d+, on [\d,]+ steps of (the twin|BOPTEST [\d.]+)$"
+)
 
 
 class ActorInfo(Frozen):
@@ -52,6 +39,7 @@ class ActorInfo(Frozen):
     format: int = FORMAT
     step_s: int = STEP_S
     origin: str = ""
+    spec: Spec | None = None  # files of releases up to 0.2.0 have none
     house: dict[str, Any] | None = None
     limits: Limits = Limits()
     schedule: Schedule = DEFAULT_SCHEDULE
@@ -61,6 +49,14 @@ class ActorInfo(Frozen):
     modulation_per_k: float | None = Field(None, gt=0)
     trained_on: dict[str, tuple[float, float]] = Field(default_factory=dict)
     scores: dict[str, float] = Field(default_factory=dict)
+
+    def spec_for(self, actuators: int) -> Spec:
+        """Its own, or format 1's where it was written without one."""
+        if self.spec:
+            return self.spec
+        is_case = self.house is None and _LEARNED_ON_BOPTEST.search(self.origin)
+        plant = "boptest" if is_case else "house"
+        return format_1_spec(actuators).model_copy(update={"plant": plant})
 
 
 def load_onnxruntime() -> Any:
@@ -87,10 +83,14 @@ class ActorFile:
         self.info = _read_info(self._session.get_modelmeta().custom_metadata_map, source)
 
         shapes = {tensor.name: tensor.shape for tensor in self._session.get_inputs()}
-        if set(shapes) != set(INPUT_NAMES):
-            raise UserError(f"{source}: its inputs are not {', '.join(INPUT_NAMES)}")
+        required = [signal.name for signal in self.info.spec_for(1).inputs] + [MEMORY]
+        if set(shapes) != set(required):
+            raise UserError(f"{source}: its inputs are not {', '.join(required)}")
         try:
-            self.actuators, self.memory_size = int(shapes["applied"][1]), int(shapes["memory"][1])
+            self.actuators = int(shapes["applied"][1]) if "applied" in shapes else 1
+            self.memory_size = int(shapes[MEMORY][1])
+            self.spec = self.info.spec_for(self.actuators)
+            self._outputs = [signal.name for signal in self.spec.outputs]
             self._try_decision()
         except Exception as error:
             raise UserError(f"{source}: fails a trial decision ({error})") from None
@@ -102,31 +102,30 @@ class ActorFile:
     def empty_memory(self, batch: int = 1) -> Floats:
         return np.zeros((batch, self.memory_size), dtype=np.float32)
 
-    def act(self, observation: Observation, memory: Floats) -> tuple[Floats, Floats]:
-        """The proposed modulation (B, A) and the next memory (B, M)."""
-        tensors = (np.asarray(tensor, dtype=np.float32) for tensor in (*observation, memory))
-        feed = dict(zip(INPUT_NAMES, tensors, strict=True))
-        modulation, next_memory = self._session.run(OUTPUT_NAMES, feed)
-        return modulation, next_memory
+    def act(self, obs: Mapping[str, Floats], memory: Floats) -> tuple[Signals[Floats], Floats]:
+        """The spec's outputs, which are only proposals, and the next memory (B, M).
+
+        `obs` has the spec's inputs, and may have more. An optional one that it lacks is NaN.
+        """
+        feed = {MEMORY: np.asarray(memory, np.float32)}
+        for signal in self.spec.inputs:
+            if signal.optional and signal.name not in obs:
+                feed[signal.name] = np.full((len(memory), *signal.shape), np.nan, np.float32)
+            else:
+                feed[signal.name] = np.asarray(obs[signal.name], np.float32)
+        *outputs, next_memory = self._session.run([*self._outputs, NEXT_MEMORY], feed)
+        return Signals(zip(self._outputs, outputs, strict=True)), next_memory
 
     def _try_decision(self) -> None:
-        slots = np.ones((1, HORIZON_SLOTS))
-        winter_day = Observation(
-            indoor_c=np.array([20.0]),
-            applied=np.zeros((1, self.actuators)),
-            outdoor_c=2 * slots,
-            solar_w_m2=0 * slots,
-            price=0.3 * slots,
-            lower_c=20 * slots,
-            upper_c=23 * slots,
-            known_slots=np.full((1, 3), float(HORIZON_SLOTS)),
-            hour_of_week=np.array([7.0]),
-        )
-        modulation, memory = self.act(winter_day, self.empty_memory())
-        if modulation.shape != (1, self.actuators) or memory.shape != (1, self.memory_size):
+        outputs, memory = self.act(self.spec.typical_inputs(), self.empty_memory())
+        shapes = [(1, *signal.shape) for signal in self.spec.outputs] + [(1, self.memory_size)]
+        if [values.shape for values in (*outputs.values(), memory)] != shapes:
             raise ValueError("its outputs have the wrong shape")
-        if not (np.isfinite(memory).all() and ((modulation >= 0) & (modulation <= 1)).all()):
-            raise ValueError("its outputs are not finite, or not within 0..1")
+        if not all(np.isfinite(values).all() for values in (*outputs.values(), memory)):
+            raise ValueError("its outputs are not finite")
+        for name, lever in self.spec.levers.items():
+            if not ((outputs[name] >= lever.lowest) & (outputs[name] <= lever.highest)).all():
+                raise ValueError(f"its {name} is not within {lever.lowest:g}..{lever.highest:g}")
 
 
 def _read_info(metadata: dict[str, str], source: object) -> ActorInfo:

@@ -3,9 +3,9 @@ import pytest
 from heatpilot.models import BOPTEST_ACTOR
 from heatpilot.shared.actor_file import ActorFile
 from heatpilot.trainer.evaluation.kpis import run_period, run_variants
-from heatpilot.trainer.plants.boptest.boundary import generated_boundary, read_boundary
-from heatpilot.trainer.plants.boptest.twin import Twin, Twins
-from heatpilot.trainer.plants.boptest.variants import random_variants
+from heatpilot.trainer.sim.boptest.boundary import generated_boundary, read_boundary
+from heatpilot.trainer.sim.boptest.twin import Twin, Twins
+from heatpilot.trainer.sim.boptest.variants import random_variants
 
 
 @pytest.fixture(scope="module")

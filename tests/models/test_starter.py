@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 from heatpilot.models import STARTER_ACTOR, STARTER_DIR
 from heatpilot.shared.actor_file import ActorFile
 from heatpilot.shared.schedule import Period, Schedule
-from heatpilot.trainer.baselines.mpc import run_mpc
+from heatpilot.trainer.controllers.mpc import run_mpc
 from heatpilot.trainer.evaluation.actor_run import run_actor
-from heatpilot.trainer.evaluation.scores import deviation_k, excess_percent, score
-from heatpilot.trainer.learning.checkpoint import Checkpoint
-from heatpilot.trainer.learning.settings import read_settings
-from heatpilot.trainer.plants.generated_homes import generate_homes, winter_weeks
-from heatpilot.trainer.plants.linear import LinearPlant
-from heatpilot.trainer.plants.simulation import Conditions, Simulation
+from heatpilot.trainer.evaluation.metrics import deviation_k, excess_percent, score
+from heatpilot.trainer.pipeline.checkpoint import Checkpoint
+from heatpilot.trainer.algorithms.settings import read_settings
+from heatpilot.trainer.sim.generated_homes import generate_homes, winter_weeks
+from heatpilot.trainer.sim.linear import LinearPlant
+from heatpilot.trainer.sim.conditions import Conditions, Simulation
 from tests.support.training import short_split, spot_house
 
 STARTER = ActorFile.load(STARTER_ACTOR)

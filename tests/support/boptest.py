@@ -17,16 +17,16 @@ import numpy as np
 
 from heatpilot.shared.steps import DAY_S
 from heatpilot.shared.units import ZERO_C_K
-from heatpilot.trainer.plants.boptest.boundary import generated_boundary, read_boundary
-from heatpilot.trainer.plants.boptest.facts import (
+from heatpilot.trainer.sim.boptest.boundary import generated_boundary, read_boundary
+from heatpilot.trainer.sim.boptest.facts import (
     PRICE_POINTS,
     SCHEDULE,
     hour_of_week,
     is_occupied,
 )
-from heatpilot.trainer.plants.boptest.network import RETURN, SUPPLY
-from heatpilot.trainer.plants.boptest.plant import built_in_setpoint_c
-from heatpilot.trainer.plants.boptest.twin import Twin
+from heatpilot.trainer.sim.boptest.network import RETURN, SUPPLY
+from heatpilot.trainer.sim.boptest.physics import built_in_setpoint_c
+from heatpilot.trainer.sim.boptest.twin import Twin
 
 CASE = "bestest_hydronic_heat_pump"
 RANGES = {"oveHeaPumY": (0, 1), "oveFan": (0, 1), "ovePum": (0, 1), "oveTSet": (278.15, 308.15)}

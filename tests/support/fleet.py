@@ -4,7 +4,7 @@ import json
 from unittest.mock import patch
 
 from heatpilot.trainer.cli.main import main
-from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE
+from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE
 from tests.support.training import short_split
 
 

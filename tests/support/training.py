@@ -4,9 +4,9 @@ from dataclasses import replace
 from functools import cache
 
 from heatpilot.trainer.data.sources import load_split
-from heatpilot.trainer.learning.settings import choose_settings
-from heatpilot.trainer.plants.heat_pump import HeatPump
-from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
+from heatpilot.trainer.algorithms.settings import choose_settings
+from heatpilot.trainer.sim.heat_pump import HeatPump
+from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
 
 TINY = {"updates": 6, "validations": 2, "episodes": 8, "steps": 16, "practice_weeks": 8}
 

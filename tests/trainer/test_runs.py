@@ -6,8 +6,8 @@ import torch
 
 from heatpilot.shared.actor_file import ActorFile
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.learning.export import weights_in
-from heatpilot.trainer.runs import Job, export_run, run_job
+from heatpilot.trainer.policy.export import weights_in
+from heatpilot.trainer.pipeline.job import Job, export_run, run_job
 from tests.support.training import short_split, spot_house, tiny
 
 

@@ -4,13 +4,13 @@ from pathlib import Path
 
 from heatpilot.shared.actor_file import ACTOR_NAME
 from heatpilot.trainer.cli.console import note, show, table_of_figures
-from heatpilot.trainer.continual.results import Stage, error_growth_percent
-from heatpilot.trainer.continual.sequence import TaskSequence
-from heatpilot.trainer.continual.settings import read_plant_settings
-from heatpilot.trainer.continual.tasks import case_task
-from heatpilot.trainer.learning.transfer import Transfer
-from heatpilot.trainer.out_folder import REPORT_NAME
-from heatpilot.trainer.plants.boptest.case import open_case
+from heatpilot.trainer.pipeline.run_folder import REPORT_NAME
+from heatpilot.trainer.research.continual.results import TaskResult, error_growth_percent
+from heatpilot.trainer.research.continual.sequence import TaskSequence
+from heatpilot.trainer.research.continual.settings import read_plant_settings
+from heatpilot.trainer.research.continual.tasks import case_task
+from heatpilot.trainer.sim.boptest.opening import open_case
+from heatpilot.trainer.tasks.transfer import Transfer
 
 
 def learn_case(
@@ -26,15 +26,17 @@ def learn_case(
 ) -> None:
     """`train` and `transfer` on BOPTEST's case: its compressor alone, with no rival."""
     settings = read_plant_settings(config, {"model_free_episodes": 0}, seed=seed, device=device)
-    with open_case(target, boundary) as case:
+    with open_case(target, boundary, tell=note) as case:
         sequence = TaskSequence([case_task(case, 1)], settings, transfer=transfer, tell=note)
         print_stages(sequence.run(out, in_folders=False, overwrite=overwrite))
     show(f"Actor:  {out / ACTOR_NAME}\nReport: {out / REPORT_NAME}")
 
 
-def print_stages(stages: list[Stage]) -> None:
+def print_stages(stages: list[TaskResult]) -> None:
     for number, stage in enumerate(stages, 1):
-        show(f"Task {number}, {stage.task}: {stage.real_steps:,} real steps, {stage.seconds:.0f} s")
+        learned = f"{stage.real_steps:,} real steps, {stage.seconds:.0f} s"
+        scored = f"; scoring took {stage.scoring_steps:,} steps more" if stage.scoring_steps else ""
+        show(f"Task {number}, {stage.task}: {learned}{scored}")
         if not (curves := stage.curves):
             continue
         headings = [f"{m}\n{curves.cost_unit} / K h" for m in curves.baseline]

@@ -1,17 +1,17 @@
 """`heatpilot evaluate --boptest`. It is kept apart from a house's scoring, which loads torch."""
 
 import json
-from dataclasses import asdict
 from pathlib import Path
 
 from heatpilot.shared.actor_file import ActorFile
+from heatpilot.shared.spec import Signals
 from heatpilot.shared.validation import read_toml, validate
-from heatpilot.trainer.cli.console import notes, results, table_of_figures
-from heatpilot.trainer.evaluation.kpis import Kpis, case_settings, run_period
-from heatpilot.trainer.plants.boptest.case import open_case
-from heatpilot.trainer.plants.boptest.facts import TEST_DAYS, period_named, tariff_named
-from heatpilot.trainer.plants.boptest.points import PRESET, Points
-from heatpilot.trainer.plants.boptest.twin import Twin
+from heatpilot.trainer.cli.console import note, notes, results, table_of_figures
+from heatpilot.trainer.evaluation.kpis import case_settings, run_period
+from heatpilot.trainer.sim.boptest.facts import TEST_DAYS, period_named, tariff_named
+from heatpilot.trainer.sim.boptest.opening import open_case
+from heatpilot.trainer.sim.boptest.points import PRESET, Points
+from heatpilot.trainer.sim.boptest.twin import Twin
 
 FORMAT = 1
 
@@ -26,7 +26,7 @@ _COLUMNS = {
 }
 _NAMES = {"actor": "Actor", "baseline": "Built-in PI"}
 
-Scores = dict[str, dict[str, Kpis]]  # by period, then by controller
+Scores = dict[str, dict[str, Signals[float]]]  # by period, then by controller
 
 
 def evaluate_on_case(
@@ -46,7 +46,7 @@ def evaluate_on_case(
     scores: Scores = {}
     with (
         notes.status("Opening the case") as status,
-        open_case(target, boundary, tariff, points=points) as case,
+        open_case(target, boundary, tariff, points=points, tell=note) as case,
     ):
         for name in periods:
             for key, controller in ("actor", actor), ("baseline", None):
@@ -57,7 +57,7 @@ def evaluate_on_case(
         data = boundary.name if boundary else "generated weather and prices"
     if as_json:
         facts = {"format": FORMAT, "plant": case.name, "data": data, "tariff": tariff}
-        print(json.dumps({**facts, "periods": scores}, indent=2, default=asdict))
+        print(json.dumps({**facts, "periods": scores}, indent=2))
     else:
         _print_scores(f"On {case.name}, with {data}; {tariff.replace('_', ' ')} tariff", scores)
 
@@ -67,7 +67,7 @@ def _print_scores(title: str, scores: Scores) -> None:
     savings = []
     for period, both in scores.items():
         for key, kpis in both.items():
-            cells = (f"{getattr(kpis, kpi):.{places}f}" for kpi, (_, places) in _COLUMNS.items())
+            cells = (f"{kpis[kpi]:.{places}f}" for kpi, (_, places) in _COLUMNS.items())
             table.add_row(period, _NAMES[key], *cells)
         if (baseline := both["baseline"].cost_tot) > 0:
             savings.append(f"{100 * (1 - both['actor'].cost_tot / baseline):.1f} % {period}")

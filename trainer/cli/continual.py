@@ -46,11 +46,11 @@ def continual(
     """
     from heatpilot.trainer.cli.black_box import print_stages
     from heatpilot.trainer.cli.console import note, show
-    from heatpilot.trainer.continual.sequence import TaskSequence
-    from heatpilot.trainer.continual.settings import read_plant_settings
-    from heatpilot.trainer.continual.task_names import PAPER_TASKS, open_tasks
-    from heatpilot.trainer.continual.world_model import WorldModel
-    from heatpilot.trainer.out_folder import REPORT_NAME
+    from heatpilot.trainer.pipeline.run_folder import REPORT_NAME
+    from heatpilot.trainer.research.continual.sequence import TaskSequence
+    from heatpilot.trainer.research.continual.settings import read_plant_settings
+    from heatpilot.trainer.research.continual.tasks import PAPER_TASKS, open_tasks
+    from heatpilot.trainer.research.continual.world_model import WorldModel
 
     model = WorldModel.load(source) if source else None
     defaults = {"preset": model.preset} if model else {}

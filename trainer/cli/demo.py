@@ -27,11 +27,11 @@ def demo(
     Example: heatpilot demo --out runs/first
     """
     from heatpilot.shared.actor_file import ACTOR_NAME
+    from heatpilot.trainer.algorithms.settings import read_settings
     from heatpilot.trainer.cli.console import note
     from heatpilot.trainer.cli.terminal import print_outcome, read_inputs, run_with_progress
     from heatpilot.trainer.hil.play import play_week
-    from heatpilot.trainer.learning.settings import read_settings
-    from heatpilot.trainer.runs import Job
+    from heatpilot.trainer.pipeline.job import Job
 
     out = out or Path("runs", f"demo-{datetime.now().astimezone():%Y%m%d-%H%M%S}")
     job = Job(*read_inputs(None, None, None), read_settings(config, None, _BRIEFLY, device=device))

@@ -46,12 +46,12 @@ def evaluate(
     refuse_without_case(period=period, tariff=tariff, boundary=boundary, points=points)
 
     from heatpilot.trainer.cli.terminal import print_table, read_split
-    from heatpilot.trainer.comparison.compare import compare, metrics_of
-    from heatpilot.trainer.evaluation.house_choice import house_for
+    from heatpilot.trainer.evaluation.compare import compare, metrics_record
+    from heatpilot.trainer.sim.house_file import house_for
 
     house = house_for(file, building)
     comparison = compare(file, house, read_split(house, building or actor, weather, prices))
     if as_json:
-        print(json.dumps(metrics_of(comparison), indent=2))
+        print(json.dumps(metrics_record(comparison), indent=2))
     else:
         print_table(comparison)

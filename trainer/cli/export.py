@@ -13,6 +13,6 @@ def export(
 
     Example: heatpilot export run
     """
-    from heatpilot.trainer.runs import export_run
+    from heatpilot.trainer.pipeline.job import export_run
 
     print(export_run(run))

@@ -51,8 +51,8 @@ def fit(
     from heatpilot.trainer.identify.household import Household
     from heatpilot.trainer.identify.pump import known_of_pump
     from heatpilot.trainer.identify.report import render_fit_report
-    from heatpilot.trainer.plants.heat_pump import USUAL_LOW_FLOW_SAVING
-    from heatpilot.trainer.plants.house_file import read_house
+    from heatpilot.trainer.sim.heat_pump import USUAL_LOW_FLOW_SAVING
+    from heatpilot.trainer.sim.house_file import read_house
 
     files.require_house_name(out)
     report = out.with_suffix(".html")

@@ -65,7 +65,7 @@ def fleet(
             min=1,
             max=1024,
             help="Homes that train at once.",
-            show_default="16, or 128 on a card",
+            show_default="16, or 128 on a GPU",
             rich_help_panel=_WHERE,
         ),
     ] = None,
@@ -81,11 +81,11 @@ def fleet(
     if workers and ray_address:
         raise UserError("--workers is for this machine, and a cluster has its own; leave it out")
 
+    from heatpilot.trainer.algorithms.settings import read_settings
     from heatpilot.trainer.cli.fleet_terminal import run_fleet
     from heatpilot.trainer.fleet.settings import FLEET_TUNING, FleetJob
-    from heatpilot.trainer.learning.settings import read_settings
-    from heatpilot.trainer.learning.source import choose_source
-    from heatpilot.trainer.plants.house_file import read_house
+    from heatpilot.trainer.pipeline.checkpoint import choose_source
+    from heatpilot.trainer.sim.house_file import read_house
 
     job = FleetJob(
         read_settings(config, seed, FLEET_TUNING, device=device),

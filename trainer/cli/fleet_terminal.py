@@ -1,6 +1,5 @@
 """Runs a fleet, and shows its progress and its result."""
 
-import signal
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import mean
@@ -9,17 +8,18 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 from typer import Exit
 
 from heatpilot.shared.validation import UserError
+from heatpilot.trainer.algorithms.devices import require_device, should_compile
 from heatpilot.trainer.cli.console import INTERRUPTED, note, notes, show
+from heatpilot.trainer.cli.terminal import on_stop_signal
 from heatpilot.trainer.data.tables.table import listed
 from heatpilot.trainer.fleet import folder
+from heatpilot.trainer.fleet.folder import HomeResult
 from heatpilot.trainer.fleet.listing import list_homes
-from heatpilot.trainer.fleet.outcome import Outcome
 from heatpilot.trainer.fleet.report import Summary, summarise, write_report
 from heatpilot.trainer.fleet.run import FleetRun
 from heatpilot.trainer.fleet.settings import FleetJob
-from heatpilot.trainer.fleet.workers import NO_RAY, Workers, has_ray, start_workers
-from heatpilot.trainer.learning.devices import require_device, should_compile
-from heatpilot.trainer.out_folder import REPORT_NAME, claim_folder
+from heatpilot.trainer.fleet.workers import Workers, start_workers
+from heatpilot.trainer.pipeline.run_folder import REPORT_NAME, RunFolder
 
 
 def run_fleet(
@@ -28,7 +28,7 @@ def run_fleet(
     if source.resolve() == out.resolve():
         raise UserError(f"{out}: holds the homes themselves; choose another --out")
     if job.settings.device not in ("cpu", "cuda"):
-        raise UserError("a fleet takes --device cuda; choose its cards with CUDA_VISIBLE_DEVICES")
+        raise UserError("a fleet takes --device cuda; choose its GPUs with CUDA_VISIBLE_DEVICES")
     if address is None:
         should_compile(job.settings.compile, require_device(job.settings.device))
     homes, left_out = list_homes(source)
@@ -37,14 +37,12 @@ def run_fleet(
     for sentence in left_out:
         note(sentence)
 
-    with claim_folder(out):
+    with RunFolder.claim(out):
         folder.require_own_folder(out)
         sites = run.unfinished(overwrite)
         note(f"{len(homes):,} homes, of which {len(homes) - len(sites):,} are already finished.")
         if sites:
-            if not (count or address or has_ray()):
-                note(f"Using one core, as {NO_RAY}")
-            _run_until_stopped(run, sites, count, address, job.is_on_card)
+            _run_until_stopped(run, sites, count, address, job.is_on_gpu)
         summary = summarise(out, homes)
         write_report(out, summary)
         kept = (path.name for path in sorted(out.iterdir()) if path.name not in homes)
@@ -56,22 +54,21 @@ def run_fleet(
 
 
 def _run_until_stopped(
-    run: FleetRun, sites: Sequence[str], count: int | None, address: str | None, on_card: bool
+    run: FleetRun, sites: Sequence[str], count: int | None, address: str | None, on_gpu: bool
 ) -> None:
-    def stop(*_: object) -> None:
+    def stop() -> None:
         raise KeyboardInterrupt
 
-    before = {kind: signal.signal(kind, stop) for kind in (signal.SIGINT, signal.SIGTERM)}
     try:
         # One home has no use for a second process.
-        with start_workers(1 if len(sites) == 1 else count, address, on_card) as workers:
+        with (
+            on_stop_signal(stop),
+            start_workers(1 if len(sites) == 1 else count, address, on_gpu) as workers,
+        ):
             _run_with_progress(run, sites, workers)
     except KeyboardInterrupt:
         note("Stopped. Finished homes are kept; to go on, repeat the command.")
         raise Exit(INTERRUPTED) from None
-    finally:
-        for kind, handler in before.items():
-            signal.signal(kind, handler)
 
 
 def _run_with_progress(run: FleetRun, sites: Sequence[str], workers: Workers) -> None:
@@ -86,7 +83,7 @@ def _run_with_progress(run: FleetRun, sites: Sequence[str], workers: Workers) ->
     with progress:
         task = progress.add_task("", total=len(sites))
 
-        def tell(site: str, outcome: Outcome) -> None:
+        def tell(site: str, outcome: HomeResult) -> None:
             progress.advance(task)
             if outcome.reason or not notes.is_terminal:
                 note(": ".join(filter(None, (site, outcome.status, outcome.reason))))

@@ -1,6 +1,8 @@
 """What the commands share: reading their inputs, and showing progress and results."""
 
 import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from threading import Event
 
@@ -8,17 +10,16 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 from typer import Exit
 
 from heatpilot.shared.actor_file import ACTOR_NAME
+from heatpilot.trainer.algorithms.trainer import Trainer
 from heatpilot.trainer.cli.console import INTERRUPTED, note, notes, show, table_of_figures
-from heatpilot.trainer.comparison import answer
-from heatpilot.trainer.comparison.results import Comparison, Contender
 from heatpilot.trainer.data.season import Split
 from heatpilot.trainer.data.sources import load_split
-from heatpilot.trainer.learning.training import Training
-from heatpilot.trainer.out_folder import REPORT_NAME
-from heatpilot.trainer.plants.house import House
-from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
-from heatpilot.trainer.plants.sizing import require_enough_heat
-from heatpilot.trainer.runs import Job, run_job
+from heatpilot.trainer.evaluation import summary_text
+from heatpilot.trainer.evaluation.results import Comparison, Contender
+from heatpilot.trainer.pipeline.job import Job, run_job
+from heatpilot.trainer.pipeline.run_folder import REPORT_NAME
+from heatpilot.trainer.sim.house import House
+from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house, require_enough_heat
 
 _NAMES: dict[Contender, str] = {
     "actor": "Actor",
@@ -43,31 +44,40 @@ def read_split(house: House, source: object, weather: Path | None, prices: Path 
     return split
 
 
+@contextmanager
+def on_stop_signal(handle: Callable[[], None]) -> Iterator[None]:
+    """Within the block, Ctrl-C and a polite kill call `handle`."""
+    kinds = signal.SIGINT, signal.SIGTERM
+    before = {kind: signal.signal(kind, lambda *_: handle()) for kind in kinds}
+    try:
+        yield
+    finally:
+        for kind, handler in before.items():
+            signal.signal(kind, handler)
+
+
 def run_with_progress(
     job: Job, out: Path, *, resume: bool = False, overwrite: bool = False
 ) -> Comparison:
     """Ctrl-C or a polite kill lets the update in hand finish, and saves the run."""
     stopping = Event()
-    for stop in signal.SIGINT, signal.SIGTERM:
-        signal.signal(stop, lambda *_: stopping.set())
     columns = BarColumn(20), TimeRemainingColumn(), TextColumn("{task.description}")
-    with Progress(*columns, console=notes, transient=True, disable=not notes.is_terminal) as bar:
+    bar = Progress(*columns, console=notes, transient=True, disable=not notes.is_terminal)
+    with on_stop_signal(stopping.set), bar:
         task = bar.add_task("Preparing", total=job.settings.updates)
 
-        def go_on(training: Training) -> bool:
-            point = training.curve[-1]
+        def go_on(trainer: Trainer) -> bool:
+            point = trainer.curve[-1]
             status = (
                 f"{point.cost_gap_percent:+.1f} % over MPC, "
                 f"{point.out_of_band_percent:.2f} % out of band"
             )
-            bar.update(task, completed=training.update, description=status)
-            if point.update == training.update and not notes.is_terminal:
-                note(f"Update {training.update} of {training.updates}: {status}")
+            bar.update(task, completed=trainer.update, description=status)
+            if point.update == trainer.update and not notes.is_terminal:
+                note(f"Update {trainer.update} of {trainer.updates}: {status}")
             return not stopping.is_set()
 
         comparison = run_job(job, out, resume=resume, overwrite=overwrite, go_on=go_on)
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     if comparison is None:
         note(f"Stopped, and saved in {out}. To go on, repeat the command with --resume.")
         raise Exit(INTERRUPTED)
@@ -104,11 +114,14 @@ def print_table(comparison: Comparison) -> None:
     if season := comparison.season:
         house = comparison.house
         sentences = (
-            *(answer.verdict(rival, saving, house) for rival, saving in season.against.items()),
-            answer.comfort_sentence(season),
-            *answer.reservations(season, house),
+            *(
+                summary_text.verdict(rival, saving, house)
+                for rival, saving in season.against.items()
+            ),
+            summary_text.comfort_sentence(season),
+            *summary_text.reservations(season, house),
         )
-        money = " in the prices' currency," * answer.has_money(house)
+        money = " in the prices' currency," if summary_text.has_money(house) else ""
         show(f"\nA heating season,{money} with those inputs and counting heat left in the walls:")
         show("".join(f"  {sentence}\n" for sentence in sentences))
 

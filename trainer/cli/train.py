@@ -33,9 +33,9 @@ def train(
 
     Example: heatpilot train --building house.toml --prices prices.csv --out run
     """
+    from heatpilot.trainer.algorithms.settings import read_settings
     from heatpilot.trainer.cli.terminal import print_outcome, read_inputs, run_with_progress
-    from heatpilot.trainer.learning.settings import read_settings
-    from heatpilot.trainer.runs import Job
+    from heatpilot.trainer.pipeline.job import Job
 
     if case := chosen_case(boptest, boundary, building, weather, prices, resume):
         from heatpilot.trainer.cli.black_box import learn_case

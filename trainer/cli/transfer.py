@@ -52,17 +52,18 @@ def transfer(
     Example: heatpilot transfer --building house.toml --out run
     """
     from heatpilot.shared.validation import UserError
+    from heatpilot.trainer.algorithms.settings import FINE_TUNING, read_settings
     from heatpilot.trainer.cli.console import note
     from heatpilot.trainer.cli.terminal import print_outcome, read_inputs, run_with_progress
-    from heatpilot.trainer.learning.settings import FINE_TUNING, read_settings
-    from heatpilot.trainer.learning.source import choose_source, describe_choice
-    from heatpilot.trainer.learning.transfer import Transfer
-    from heatpilot.trainer.runs import Job
+    from heatpilot.trainer.pipeline.checkpoint import choose_source
+    from heatpilot.trainer.pipeline.job import Job
+    from heatpilot.trainer.research.regimes import REGIMES, describe_choice
+    from heatpilot.trainer.tasks.transfer import Transfer
 
     if case := chosen_case(boptest, boundary, building, weather, prices, resume):
         from heatpilot.trainer.cli.black_box import learn_case
 
-        start = Transfer(choose_source(source), regime)
+        start = Transfer(choose_source(source), REGIMES[regime])
         learn_case(
             *case, out, config, seed=seed, device=device, overwrite=overwrite, transfer=start
         )
@@ -75,5 +76,5 @@ def transfer(
     house, split = read_inputs(building, weather, prices)
     chosen = choose_source(source)
     note(describe_choice(chosen, house))
-    job = Job(house, split, settings, Transfer(chosen, regime))
+    job = Job(house, split, settings, Transfer(chosen, REGIMES[regime]))
     print_outcome(run_with_progress(job, out, resume=resume, overwrite=overwrite), out)

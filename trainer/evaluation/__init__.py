@@ -1,1 +1,1 @@
-"""Runs one controller in a closed loop, and scores it."""
+"""Metrics, an actor beside its baselines, and the report."""

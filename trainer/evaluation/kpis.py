@@ -1,44 +1,36 @@
 """Scores a controller on a test period of BOPTEST's heat pump case, by BOPTEST's own KPIs."""
 
-import re
-from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
-from heatpilot.shared.actor_file import ActorFile, ActorInfo, Observation
-from heatpilot.shared.actuators import ALL_ACTUATORS, is_start
+from heatpilot.shared.actor_file import ActorFile, ActorInfo
+from heatpilot.shared.actuators import ALL_ACTUATORS
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.guard import Limits
+from heatpilot.shared.spec import Signals
 from heatpilot.shared.steps import STEPS_PER_DAY
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.evaluation.closed_loop import batch_commands_of
-from heatpilot.trainer.plants.boptest.case import TWIN, Case
-from heatpilot.trainer.plants.boptest.facts import PERIOD_DAYS, SCHEDULE, PeriodName
-from heatpilot.trainer.plants.boptest.twin import Twins
-
-# None leaves the step to the built-in PI.
-Control = Callable[[Observation], Floats | None]
-
-
-@dataclass(frozen=True)
-class Kpis:
-    cost_tot: float  # EUR/m2
-    tdis_tot: float  # K h
-    ener_tot: float  # kWh/m2
-    emis_tot: float  # kg CO2/m2
-    pele_tot: float  # kW/m2
-    starts_per_day: float
+from heatpilot.trainer.controllers.actor import Guarded
+from heatpilot.trainer.evaluation.metrics import metrics
+from heatpilot.trainer.sim.boptest.case import Case
+from heatpilot.trainer.sim.boptest.facts import PERIOD_DAYS, SCHEDULE, PeriodName
+from heatpilot.trainer.sim.boptest.opening import TWIN
+from heatpilot.trainer.sim.plant import Controller
+from heatpilot.trainer.sim.rollout import simulate
 
 
-def is_for_the_case(info: ActorInfo) -> bool:
-    return info.house is None and re.search(r"\b(BOPTEST|twin)\b", info.origin) is not None
+class BuiltInPi:
+    """A `Controller` that gives no command, which leaves the case to its own PI."""
+
+    def reset(self, batch: int) -> None:
+        return None
+
+    def act(self, obs: Signals[Floats], carry: None) -> tuple[Signals[Floats], None]:
+        return Signals(), None
 
 
 def target_for(actor: ActorFile, boptest: str | None, building: Path | None) -> str | None:
     """Where no plant is named, an actor that was made for the case is run on the twin."""
-    is_default = boptest is None and building is None and is_for_the_case(actor.info)
+    is_default = boptest is None and building is None and actor.spec.plant == "boptest"
     return TWIN if is_default else boptest
 
 
@@ -50,35 +42,22 @@ def case_settings(actor: ActorFile) -> ActorInfo:
     return actor.info.model_copy(update={"limits": limits, "schedule": SCHEDULE, "timezone": "UTC"})
 
 
-def run_period(case: Case, actor: ActorFile | None, period: PeriodName) -> Kpis:
-    """An actor behind the guard, or the built-in PI."""
-    return score_period(case, _controller(actor, 1), period)
+def on_case(actor: ActorFile | None) -> Controller[Floats]:
+    """An actor behind the guard, or without one the built-in PI."""
+    return Guarded.actor(actor, case_settings(actor).limits) if actor else BuiltInPi()
 
 
-def score_period(case: Case, command_for: Control, period: PeriodName) -> Kpis:
+def run_period(case: Case, actor: ActorFile | None, period: PeriodName) -> Signals[float]:
     case.begin_period(period)
-    starts = _run_counting_starts(case, command_for)
-    return Kpis(*case.totals(), starts_per_day=starts.item())
+    return run_case(case, on_case(actor))[0]
 
 
-def run_variants(twins: Twins, actor: ActorFile | None, first_day: int) -> list[Kpis]:
-    """Like `run_period`, for all variants at once, over the 14 days from `first_day`."""
-    twins.begin(np.array([first_day]))
-    starts = _run_counting_starts(twins, _controller(actor, len(twins.variants))).tolist()
-    return [Kpis(*totals, each) for totals, each in zip(twins.totals(), starts, strict=True)]
-
-
-def _controller(actor: ActorFile | None, batch: int) -> Control:
-    return batch_commands_of(actor, case_settings(actor), batch) if actor else lambda _: None
-
-
-def _run_counting_starts(plant: Case | Twins, command_for: Control) -> Floats:
-    """Runs a period, and returns each row's starts a day."""
-    seen = plant.observe()
-    speeds = [seen.applied[:, 0]]
-    for _ in range(PERIOD_DAYS * STEPS_PER_DAY):
-        plant.advance(command_for(seen))
-        seen = plant.observe()
-        speeds.append(seen.applied[:, 0])
-    starts = is_start(np.array(speeds[:-1]), np.array(speeds[1:]))
-    return np.asarray(starts.sum(axis=0) / PERIOD_DAYS)
+def run_case(case: Case, controller: Controller[Floats]) -> list[Signals[float]]:
+    """Each row's `Kpis` and `starts_per_day`, over the 14 days from where the case has begun."""
+    run = simulate(case, controller, case.conditions(PERIOD_DAYS * STEPS_PER_DAY))
+    return [
+        Signals(
+            kpis._asdict(), starts_per_day=metrics(run.rows(slice(row, row + 1))).starts_per_day
+        )
+        for row, kpis in enumerate(case.kpis())
+    ]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from heatpilot.trainer.plants.house_file import HOUSE_SUFFIXES
+from heatpilot.trainer.sim.house_file import HOUSE_SUFFIXES
 
 LOG_SUFFIXES = (".csv", ".tsv", ".jsonl")
 

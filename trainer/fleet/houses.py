@@ -16,9 +16,9 @@ from heatpilot.trainer.identify.house_text import house_toml
 from heatpilot.trainer.identify.household import Household
 from heatpilot.trainer.identify.pump import known_of_pump
 from heatpilot.trainer.identify.toml_text import table
-from heatpilot.trainer.plants.heat_pump import USUAL_LOW_FLOW_SAVING, HeatPump
-from heatpilot.trainer.plants.house import MAX_NAME_LETTERS, House
-from heatpilot.trainer.plants.house_file import read_house, require_plausible_units
+from heatpilot.trainer.sim.heat_pump import USUAL_LOW_FLOW_SAVING, HeatPump
+from heatpilot.trainer.sim.house import MAX_NAME_LETTERS, House
+from heatpilot.trainer.sim.house_file import read_house, require_plausible_units
 
 _CHOICES: dict[str, tuple[str, ...]] = {
     "heat_unit": get_args(HeatUnit),

@@ -9,7 +9,7 @@ from safetensors.numpy import load, save
 
 from heatpilot.shared.arrays import Floats, Ints
 from heatpilot.shared.steps import STEP_H, STEP_S, STEPS_PER_DAY
-from heatpilot.trainer.comparison.results import Comparison
+from heatpilot.trainer.evaluation.results import Comparison
 
 _FORMAT = 1
 
@@ -66,7 +66,7 @@ class SummedLoad(NamedTuple):
 
     @property
     def decimals(self) -> int:
-        """That show its peak in kW to three digits or more."""
+        """How many show its peak in kW to three digits or more."""
         return sum(float(self.fleet_kw.max()) < limit_kw for limit_kw in (10, 100))
 
     def around_peak(self, steps: int) -> slice:
@@ -76,10 +76,10 @@ class SummedLoad(NamedTuple):
         return slice(near[0], near[-1] + 1)
 
     def dearer_share(self) -> float:
-        """Of the steps in the day around the peak, those with a higher price than the peak's."""
+        """The share of steps in the day around the peak whose price is above the peak's."""
         day = self.spot_per_kwh[self.around_peak(STEPS_PER_DAY // 2)]
         return float((day > self.spot_per_kwh[self.peak]).mean())
 
     def steepest_rise_kw(self, load_kw: Floats) -> float:
-        """From one step to the next."""
+        """The largest rise from one step to the next."""
         return float(np.diff(load_kw)[np.diff(self.start_s) == STEP_S].max())

@@ -11,14 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
-from heatpilot.shared.files import write_atomically
 from heatpilot.shared.steps import STEPS_PER_DAY, STEPS_PER_HOUR
-from heatpilot.trainer.evaluation.scores import excess_percent
+from heatpilot.trainer.evaluation.metrics import excess_percent
 from heatpilot.trainer.fleet import folder
 from heatpilot.trainer.fleet.load import SummedLoad
-from heatpilot.trainer.out_folder import REPORT_NAME
 from heatpilot.trainer.pages import charts
 from heatpilot.trainer.pages.page import render_page
+from heatpilot.trainer.pipeline.run_folder import REPORT_NAME, RunFolder
 
 Row = dict[str, Any]
 
@@ -52,7 +51,7 @@ class Summary(NamedTuple):
         return [row for row in self.rows if row["status"] in statuses]
 
     def figures(self, column: str) -> list[float]:
-        """Of the released homes."""
+        """One column, for the released homes."""
         return [row[column] for row in self.having("released")]
 
     def dearer_on_gateway(self) -> int:
@@ -78,14 +77,13 @@ def summarise(out: Path, sites: Iterable[str]) -> Summary:
 
 def write_report(out: Path, summary: Summary) -> None:
     rows = ([row.get(column, "") for column in _COLUMNS] for row in summary.rows)
-    write_atomically(out / folder.CSV_NAME, _csv(_COLUMNS, rows))
     steps: Iterable[Sequence[object]] = ()
     if load := summary.load:
         times = (_utc(start_s).isoformat() for start_s in load.start_s)
         steps = zip(times, load.fleet_kw, load.thermostats_kw, load.spot_per_kwh, strict=True)
     header = "time", "fleet_kw", "thermostats_kw", "spot_per_kwh"
-    write_atomically(out / folder.LOAD_CSV_NAME, _csv(header, steps))
-    write_atomically(out / REPORT_NAME, _render(summary).encode())
+    files = {folder.CSV_NAME: _csv(_COLUMNS, rows), folder.LOAD_CSV_NAME: _csv(header, steps)}
+    RunFolder(out).write(files | {REPORT_NAME: _render(summary).encode()})
 
 
 def _csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
@@ -99,7 +97,7 @@ def _cell(value: object) -> str:
         return f"{value:z.4f}"
     text = " ".join(value) if isinstance(value, list) else str(value)
     # A spreadsheet would take these for formulas.
-    return "'" * text.startswith(("=", "+", "-", "@", "\t", "\r")) + text
+    return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
 
 
 def _render(summary: Summary) -> str:

@@ -15,11 +15,13 @@ from heatpilot.trainer.data.sources import load_split
 from heatpilot.trainer.data.tables.table import listed
 from heatpilot.trainer.fleet import folder, stages
 from heatpilot.trainer.fleet.entry import Entry
+from heatpilot.trainer.fleet.folder import HomeResult
 from heatpilot.trainer.fleet.houses import Found, contents_of, fit_house, house_of, timezone_of
-from heatpilot.trainer.fleet.outcome import Outcome
 from heatpilot.trainer.fleet.settings import FleetJob
 from heatpilot.trainer.fleet.workers import Workers
-from heatpilot.trainer.plants.sizing import require_enough_heat
+from heatpilot.trainer.pipeline.job import Job
+from heatpilot.trainer.sim.house_file import require_enough_heat
+from heatpilot.trainer.tasks.transfer import Transfer
 
 # A batch's houses are padded to its highest order, so those above this train apart.
 _USUAL_ORDER = 12
@@ -30,12 +32,13 @@ class _Member(NamedTuple):
     fingerprint: str
     found: Found
     home: stages.Home
+    source: int  # its place among the fleet's
 
     @property
     def kind(self) -> tuple[int, int, bool]:
         """What the homes of one training must have in common."""
-        house, split, prepared = self.home
-        return prepared.source, len(split.validation), len(house.dynamics.a) > _USUAL_ORDER
+        job = self.home.job
+        return self.source, len(job.split.validation), len(job.house.dynamics.a) > _USUAL_ORDER
 
 
 class FleetRun:
@@ -47,7 +50,7 @@ class FleetRun:
         )
 
     def require_readable_series(self) -> None:
-        """Bad weather or prices are the fault of no one home. Any home's clock shows it."""
+        """Refuses bad weather or prices at once, as they are the fault of no one home."""
         if self._job.weather or self._job.prices:
             for entry in self._homes.values():
                 try:
@@ -58,7 +61,7 @@ class FleetRun:
                 return
 
     def unfinished(self, overwrite: bool) -> list[str]:
-        """With the homes that failed, and if `overwrite` those whose inputs have changed."""
+        """The homes still to do: new and failed ones, and with `overwrite` changed ones."""
         new, changed = [], []
         for site, entry in self._homes.items():
             record = folder.read_record(self._out / site)
@@ -72,12 +75,12 @@ class FleetRun:
             raise UserError(
                 f"{self._out}: the actors of {listed(changed, 3)} were made from another house, "
                 "weather, prices, source or settings; repeat the first command, choose another "
-                "--out, or replace them with --overwrite"
+                "`out=`, or replace them with `overwrite=`"
             )
         return changed + new
 
     def run(
-        self, sites: Sequence[str], workers: Workers, tell: Callable[[str, Outcome], None]
+        self, sites: Sequence[str], workers: Workers, tell: Callable[[str, HomeResult], None]
     ) -> None:
         """The batches follow from `sites` alone, so any workers give the same actors."""
         count = ceil(len(sites) / self._job.homes_at_once)
@@ -89,7 +92,7 @@ class FleetRun:
         self._logs_in_hand = asyncio.Semaphore(self._workers.cores() + 1)
         running: set[asyncio.Task[None]] = set()
         for batch in batches:
-            while len(running) >= self._workers.room(self._job.is_on_card):
+            while len(running) >= self._workers.room(self._job.is_on_gpu):
                 done, running = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
                 await asyncio.gather(*done)
             running.add(asyncio.create_task(self._run_batch(batch)))
@@ -115,17 +118,17 @@ class FleetRun:
             split = self._split_for(found.house.timezone)
             require_enough_heat(found.house, split, entry.place)
             choices = job.sources if len(job.sources) > 1 else ()
-            prepared = await call(stages.prepare, found.house, split, choices)
+            baselines, source = await call(stages.prepare, found.house, split, choices)
         except Exception as error:
-            self._store(site, fingerprint, Outcome("failed", _reason(error)))
+            self._store(site, fingerprint, HomeResult("failed", _reason(error)))
             return None
-        return _Member(site, fingerprint, found, stages.Home(found.house, split, prepared))
+        own = Job(found.house, split, job.settings, Transfer(job.sources[source]))
+        return _Member(site, fingerprint, found, stages.Home(own, baselines), source)
 
     async def _train(self, members: Sequence[_Member]) -> None:
         job, homes = self._job, [member.home for member in members]
-        given = homes, job.settings, job.sources[homes[0].prepared.source]
         try:
-            trained = await self._workers.call(stages.train, *given, on_card=job.is_on_card)
+            trained = await self._workers.call(stages.train, homes, on_gpu=job.is_on_gpu)
         except Exception as error:
             reason = _reason(error)
         else:
@@ -135,25 +138,19 @@ class FleetRun:
             # Halving singles out a home that breaks the training, and mends a lack of memory.
             await asyncio.gather(self._train(members[:half]), self._train(members[half:]))
         else:
-            self._store(members[0].site, members[0].fingerprint, Outcome("failed", reason))
+            self._store(members[0].site, members[0].fingerprint, HomeResult("failed", reason))
 
     async def _judge(self, member: _Member, trained: stages.Trained) -> None:
-        site, fingerprint, found, home = member
+        site, fingerprint, found, home, _ = member
         try:
-            outcome = await self._workers.call(stages.judge, home, trained, self._job.settings)
+            outcome = await self._workers.call(stages.judge, home, trained)
         except Exception as error:
-            outcome = Outcome("failed", _reason(error))
-        caveats = (*found.caveats, *home.split.assumptions)
+            outcome = HomeResult("failed", _reason(error))
+        caveats = (*found.caveats, *home.job.split.assumptions)
         self._store(site, fingerprint, outcome._replace(house_text=found.text, caveats=caveats))
 
-    def _store(self, site: str, fingerprint: str, outcome: Outcome) -> None:
-        try:
-            folder.write_outcome(self._out / site, self._homes[site], fingerprint, outcome)
-        except OSError as error:
-            raise UserError(
-                f"{self._out / site}: cannot be written: {error.strerror}; mend that, and repeat "
-                "the command"
-            ) from None
+    def _store(self, site: str, fingerprint: str, outcome: HomeResult) -> None:
+        folder.write_outcome(self._out / site, self._homes[site], fingerprint, outcome)
         self._tell(site, outcome)
 
 

@@ -8,11 +8,11 @@ from typing import Any
 from safetensors.torch import save
 
 from heatpilot.shared.validation import UserError
+from heatpilot.trainer.algorithms.settings import FINE_TUNING, Settings
 from heatpilot.trainer.data.series.price_file import file_and_zone
 from heatpilot.trainer.fleet.entry import digest_of
-from heatpilot.trainer.learning.settings import FINE_TUNING, Settings
-from heatpilot.trainer.learning.transfer import Source
-from heatpilot.trainer.plants.house import House
+from heatpilot.trainer.sim.house import House
+from heatpilot.trainer.tasks.transfer import Source
 
 FLEET_TUNING: dict[str, Any] = FINE_TUNING | {
     "updates": 80,
@@ -22,8 +22,8 @@ FLEET_TUNING: dict[str, Any] = FINE_TUNING | {
     "comfort_softness": 0.3,
 }
 
-# More homes gain nothing on a processor, whose cache they outgrow. A card needs many to be busy.
-_HOMES_ON_CPU, _HOMES_ON_CARD = 16, 128
+# More homes gain nothing on a processor, whose cache they outgrow. A GPU needs many to be busy.
+_HOMES_ON_CPU, _HOMES_ON_GPU = 16, 128
 
 
 @dataclass(frozen=True)
@@ -38,20 +38,20 @@ class FleetJob:
     def __post_init__(self) -> None:
         if self.settings.is_model_free or self.settings.generated_homes:
             raise UserError(
-                "--config: a fleet trains in the default mode, and on its own homes; remove mode "
+                "`config=`: a fleet trains in the default mode, and on its own homes; remove mode "
                 "and generated_homes"
             )
 
     @property
-    def is_on_card(self) -> bool:
+    def is_on_gpu(self) -> bool:
         return self.settings.device != "cpu"
 
     @property
     def homes_at_once(self) -> int:
-        return self.batch or (_HOMES_ON_CARD if self.is_on_card else _HOMES_ON_CPU)
+        return self.batch or (_HOMES_ON_GPU if self.is_on_gpu else _HOMES_ON_CPU)
 
     def fingerprint(self) -> str:
-        """Where and in what batches it runs may change between a stop and its resumption."""
+        """A hash of the inputs. It leaves out where and in what batches the fleet runs."""
         prices, zone = file_and_zone(self.prices) if self.prices else (None, None)
         parts = (
             self.settings.model_dump_json(exclude={"device", "compile"}, exclude_defaults=True),

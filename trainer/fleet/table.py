@@ -24,8 +24,8 @@ from heatpilot.trainer.data.tables.csv_file import (
 )
 from heatpilot.trainer.data.tables.table import Table, listed
 from heatpilot.trainer.fleet.entry import Entry, Part
-from heatpilot.trainer.plants.heat_pump import HeatPump
-from heatpilot.trainer.plants.rc_network import Building
+from heatpilot.trainer.sim.heat_pump import HeatPump
+from heatpilot.trainer.sim.rc_network import Building
 
 # Where a table has several of either, the first counts.
 _NAME_COLUMNS = ("site", "name", "home", "id", "site_id", "home_id")

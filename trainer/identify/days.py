@@ -9,7 +9,7 @@ from scipy.ndimage import maximum_filter1d
 from heatpilot.shared.arrays import Bools, Ints
 from heatpilot.shared.steps import STEPS_PER_DAY
 from heatpilot.trainer.identify.history import History
-from heatpilot.trainer.plants.house import HEAT
+from heatpilot.trainer.sim.house import HEAT
 
 _MOST_BLOCK_DAYS = 35
 _FITTING_SHARE, _CHOOSING_SHARE = 0.55, 0.2

@@ -6,9 +6,9 @@ import numpy as np
 
 from heatpilot.shared.steps import STEPS_PER_HOUR
 from heatpilot.trainer.identify.estimate import Estimate
-from heatpilot.trainer.plants.house import HEAT, SOLAR
-from heatpilot.trainer.plants.rc_network import Network
-from heatpilot.trainer.plants.uncertainty import MOST_PERCENT, Uncertainty
+from heatpilot.trainer.sim.house import HEAT, SOLAR
+from heatpilot.trainer.sim.rc_network import Network
+from heatpilot.trainer.sim.uncertainty import MOST_PERCENT, Uncertainty
 
 # However well the days agree, no house is exactly linear, nor the same all winter.
 _LEAST_PERCENT = 3

@@ -8,8 +8,8 @@ from pydantic import ValidationError
 
 from heatpilot.shared.files import write_atomically
 from heatpilot.shared.validation import UserError, explain
-from heatpilot.trainer.plants.house import House
-from heatpilot.trainer.plants.house_file import OwnersFile, require_plausible_units
+from heatpilot.trainer.sim.house import House
+from heatpilot.trainer.sim.house_file import OwnersFile, require_plausible_units
 
 
 def require_room(paths: Iterable[Path], overwrite: bool) -> None:

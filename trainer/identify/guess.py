@@ -22,7 +22,7 @@ from heatpilot.trainer.data.series.downloads import bidding_zone, parse_place
 from heatpilot.trainer.identify.house_text import pump_toml
 from heatpilot.trainer.identify.household import Household
 from heatpilot.trainer.identify.toml_text import comment, table
-from heatpilot.trainer.plants.heat_pump import USUAL_LOW_FLOW_SAVING, HeatPump
+from heatpilot.trainer.sim.heat_pump import USUAL_LOW_FLOW_SAVING, HeatPump
 
 # The heat loss for each m2 of floor in W/K, before, between and from these years on.
 _YEARS, _LOSS_PER_M2 = (1979, 1995, 2002, 2016), (2.4, 1.8, 1.4, 1.0, 0.7)

@@ -7,8 +7,8 @@ from heatpilot.shared.steps import STEPS_PER_DAY
 from heatpilot.trainer.identify.fit import Fit
 from heatpilot.trainer.identify.household import Household
 from heatpilot.trainer.identify.toml_text import comment, table
-from heatpilot.trainer.plants.heat_pump import HeatPump
-from heatpilot.trainer.plants.house import MAX_NAME_LETTERS
+from heatpilot.trainer.sim.heat_pump import HeatPump
+from heatpilot.trainer.sim.house import MAX_NAME_LETTERS
 
 _RELATIVE_COSTS = "costs_are_relative = true      # the log does not show the electricity used\n"
 

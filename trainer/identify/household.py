@@ -8,8 +8,8 @@ from heatpilot.shared.tariff import Tariff
 from heatpilot.shared.validation import Frozen
 from heatpilot.trainer.data.logs.times import known_zone
 from heatpilot.trainer.identify.toml_text import comment, table
-from heatpilot.trainer.plants.house import House
-from heatpilot.trainer.plants.house_file import FORMAT
+from heatpilot.trainer.sim.house import House
+from heatpilot.trainer.sim.house_file import FORMAT
 
 _NO_TARIFF = "No tariff is set, so savings are on bare spot prices, and larger than on your bill."
 _NO_SCHEDULE = (

@@ -12,8 +12,8 @@ from scipy.signal import lfilter
 from heatpilot.shared.arrays import Floats, Ints
 from heatpilot.shared.steps import STEP_H, STEPS_PER_DAY
 from heatpilot.trainer.identify.history import History
-from heatpilot.trainer.plants.house import HEAT
-from heatpilot.trainer.plants.rc_network import Network
+from heatpilot.trainer.sim.house import HEAT
+from heatpilot.trainer.sim.rc_network import Network
 
 
 class Model(NamedTuple):

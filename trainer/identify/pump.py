@@ -11,8 +11,8 @@ from heatpilot.shared.arrays import Bools, Floats
 from heatpilot.shared.steps import STEPS_PER_DAY
 from heatpilot.shared.validation import UserError, validate
 from heatpilot.trainer.data.logs.house_log import HouseLog
-from heatpilot.trainer.plants.heat_pump import IDEAL_HEATER, HeatPump
-from heatpilot.trainer.plants.house import House
+from heatpilot.trainer.sim.heat_pump import IDEAL_HEATER, HeatPump
+from heatpilot.trainer.sim.house import House
 
 _LEAST_STEADY_STEPS = STEPS_PER_DAY
 _RUNNING_MODULATION = 0.02

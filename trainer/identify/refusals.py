@@ -10,7 +10,7 @@ from heatpilot.trainer.data.logs.house_log import HouseLog
 from heatpilot.trainer.identify.days import Days
 from heatpilot.trainer.identify.figures import Figures
 from heatpilot.trainer.identify.history import History
-from heatpilot.trainer.plants.house import HEAT, OUTDOOR
+from heatpilot.trainer.sim.house import HEAT, OUTDOOR
 
 MIN_DAYS = 7
 _LEAST_HEATING_H = 6

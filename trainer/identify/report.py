@@ -11,7 +11,7 @@ from heatpilot.trainer.identify.fit import Fit
 from heatpilot.trainer.identify.household import Household
 from heatpilot.trainer.pages import charts
 from heatpilot.trainer.pages.page import render_page
-from heatpilot.trainer.plants.house import HEAT, OUTDOOR
+from heatpilot.trainer.sim.house import HEAT, OUTDOOR
 
 _MOST_CHART_DAYS = 9
 

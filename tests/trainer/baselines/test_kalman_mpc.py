@@ -1,10 +1,10 @@
-from heatpilot.trainer.baselines.kalman_mpc import kalman_mpc
-from heatpilot.trainer.baselines.mpc import run_mpc
-from heatpilot.trainer.evaluation.closed_loop import run_closed_loop
-from heatpilot.trainer.evaluation.scores import score
-from heatpilot.trainer.plants.heat_pump import HeatPump
-from heatpilot.trainer.plants.linear import LinearPlant
-from heatpilot.trainer.plants.simulation import Conditions, Simulation
+from heatpilot.trainer.controllers.kalman_mpc import kalman_mpc
+from heatpilot.trainer.controllers.mpc import run_mpc
+from heatpilot.trainer.controllers.actor import run_closed_loop
+from heatpilot.trainer.evaluation.metrics import score
+from heatpilot.trainer.sim.heat_pump import HeatPump
+from heatpilot.trainer.sim.linear import LinearPlant
+from heatpilot.trainer.sim.conditions import Conditions, Simulation
 from tests.support.training import short_split, spot_house
 
 

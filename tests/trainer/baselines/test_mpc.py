@@ -4,11 +4,11 @@ import pytest
 
 from benchmarks.paper import authors_run
 from heatpilot.shared.thermostat import Thermostat
-from heatpilot.trainer.baselines.mpc import run_mpc
-from heatpilot.trainer.baselines.thermostat import run_thermostat, tune_thermostat
-from heatpilot.trainer.evaluation.scores import score, selection_score
-from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
-from heatpilot.trainer.plants.simulation import Conditions
+from heatpilot.trainer.controllers.mpc import run_mpc
+from heatpilot.trainer.controllers.thermostat import run_thermostat, tune_thermostat
+from heatpilot.trainer.evaluation.metrics import score, selection_score
+from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
+from heatpilot.trainer.sim.conditions import Conditions
 from tests.support.training import short_split, spot_house
 
 

@@ -8,14 +8,14 @@ import torch
 
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.sources import load_split
-from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
-from heatpilot.trainer.plants.linear import LinearPlant
-from heatpilot.trainer.plants.simulation import Conditions, Simulation
+from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
+from heatpilot.trainer.sim.linear import LinearPlant
+from heatpilot.trainer.sim.conditions import Conditions, Simulation
 
 pytest.importorskip("stable_baselines3")
 
-from heatpilot.trainer.baselines import sb3
-from heatpilot.trainer.baselines.sb3 import Span, controller_for, train_baseline
+from heatpilot.trainer.controllers import sb3
+from heatpilot.trainer.research.sb3 import Span, controller_for, train_baseline
 
 HOUSE = read_house(EXAMPLE_HOUSE)
 WEEKS = load_split(None, None, None).test

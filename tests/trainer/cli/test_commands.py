@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from heatpilot.trainer.learning.checkpoint import Checkpoint
-from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE
+from heatpilot.trainer.pipeline.checkpoint import Checkpoint
+from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE
 from tests.support.training import write_tiny_config
 
 HEATPILOT = Path(sys.executable).with_name("heatpilot")

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from heatpilot.shared.actor_file import ActorFile
-from heatpilot.trainer.continual.world_model import WorldModel
-from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE
+from heatpilot.trainer.research.continual.world_model import WorldModel
+from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE
 from tests.support.logs import simulated_log, write_history
 from tests.support.training import write_tiny_config
 

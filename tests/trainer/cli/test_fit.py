@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from heatpilot.edge_agent.settings import load_settings
-from heatpilot.trainer.plants.house import HEAT
-from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
-from heatpilot.trainer.plants.uncertainty import plausible_houses
+from heatpilot.trainer.sim.house import HEAT
+from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
+from heatpilot.trainer.sim.uncertainty import plausible_houses
 from tests.support.logs import simulated_log, write_history, write_wide
 
 KNOWN = "--floor-area 140 --emitter floor --capacity-kw 8"

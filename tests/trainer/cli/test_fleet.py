@@ -6,13 +6,13 @@ import pandas as pd
 import pytest
 
 from heatpilot.shared.actor_file import ActorFile, ActorInfo
-from heatpilot.trainer.comparison.compare import compare
+from heatpilot.trainer.evaluation.compare import compare
 from heatpilot.trainer.data.sources import load_split
 from heatpilot.trainer.evaluation.house_choice import house_for
 from heatpilot.trainer.fleet import folder, run, stages
 from heatpilot.trainer.fleet.outcome import Verdict
-from heatpilot.trainer.learning.actor import Actor
-from heatpilot.trainer.learning.export import export_actor
+from heatpilot.trainer.policy.v1.network import Actor
+from heatpilot.trainer.policy.export import export_actor
 from heatpilot.trainer.operations.targets import actors_for
 from tests.support.fleet import actors_in, records_in, write_example, write_houses
 from tests.support.training import short_split

@@ -19,7 +19,7 @@ from benchmarks.fit_logs import thermostat_log
 from heatpilot.shared import topics
 from heatpilot.trainer.data.sources import generated_season
 from heatpilot.trainer.hil.processes import Process, agent_environment
-from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
+from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
 from tests.support.logs import write_history
 from tests.support.site import Site
 

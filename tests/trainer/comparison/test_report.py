@@ -4,14 +4,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from heatpilot.trainer.comparison.report import render_report
-from heatpilot.trainer.comparison.results import Comparison
-from heatpilot.trainer.comparison.season_saving import season_saving
+from heatpilot.trainer.evaluation.report import render_report
+from heatpilot.trainer.evaluation.results import Comparison
+from heatpilot.trainer.evaluation.season_saving import season_saving
 from heatpilot.trainer.data.sources import load_split
 from heatpilot.trainer.evaluation.learning_curve import CurvePoint
-from heatpilot.trainer.evaluation.scores import score
-from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
-from heatpilot.trainer.plants.simulation import Trajectory
+from heatpilot.trainer.evaluation.metrics import score
+from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
+from heatpilot.trainer.sim.conditions import Trajectory
 
 HOUSE = read_house(EXAMPLE_HOUSE)
 WEEKS = load_split(None, None, None).test[:3]

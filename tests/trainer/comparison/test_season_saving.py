@@ -3,16 +3,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from heatpilot.trainer.baselines.heating_curve import run_lowest_curve
+from heatpilot.trainer.controllers.heating_curve import run_lowest_curve
 from heatpilot.trainer.comparison import answer
-from heatpilot.trainer.comparison.results import Comfort, Saving
-from heatpilot.trainer.comparison.season_saving import season_saving
-from heatpilot.trainer.evaluation.closed_loop import run_closed_loop
-from heatpilot.trainer.evaluation.scores import cold_kelvin_hours
-from heatpilot.trainer.plants.heat_pump import HeatPump
-from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
-from heatpilot.trainer.plants.linear import LinearPlant
-from heatpilot.trainer.plants.simulation import Conditions, Simulation
+from heatpilot.trainer.evaluation.results import Comfort, Saving
+from heatpilot.trainer.evaluation.season_saving import season_saving
+from heatpilot.trainer.controllers.actor import run_closed_loop
+from heatpilot.trainer.evaluation.metrics import cold_kelvin_hours
+from heatpilot.trainer.sim.heat_pump import HeatPump
+from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
+from heatpilot.trainer.sim.linear import LinearPlant
+from heatpilot.trainer.sim.conditions import Conditions, Simulation
 from tests.support.training import short_split
 
 HOUSE = read_house(EXAMPLE_HOUSE).model_copy(update={"heat_pump": HeatPump(capacity_kw=8, cop=4)})

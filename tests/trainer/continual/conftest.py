@@ -1,7 +1,7 @@
 import pytest
 
-from heatpilot.trainer.plants.boptest.boundary import generated_boundary
-from heatpilot.trainer.plants.boptest.twin import Twin
+from heatpilot.trainer.sim.boptest.boundary import generated_boundary
+from heatpilot.trainer.sim.boptest.twin import Twin
 
 
 @pytest.fixture(scope="session")

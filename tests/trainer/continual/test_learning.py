@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from heatpilot.trainer.continual.results import Curves, Mark, Point
-from heatpilot.trainer.continual.sequence import TaskSequence
-from heatpilot.trainer.continual.settings import EPISODE_DAYS, plant_settings
-from heatpilot.trainer.continual.tasks import case_task
+from heatpilot.trainer.research.continual.results import Curves, Mark, Point
+from heatpilot.trainer.research.continual.sequence import TaskSequence
+from heatpilot.trainer.research.continual.settings import EPISODE_DAYS, plant_settings
+from heatpilot.trainer.research.continual.tasks import case_task
 
 
 class Counted:

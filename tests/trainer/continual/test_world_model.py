@@ -7,12 +7,12 @@ from safetensors.torch import save_file
 
 from heatpilot.shared.guard import PumpLimits
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.continual.history_model import HistoryModel
-from heatpilot.trainer.continual.learned_plant import homes_of, prefers_pulses
-from heatpilot.trainer.continual.real_steps import RealSteps, explorer
-from heatpilot.trainer.continual.world_model import WORLD_MODEL_NAME, WorldModel
-from heatpilot.trainer.learning.training import start_torch
-from heatpilot.trainer.plants.plant import Surroundings
+from heatpilot.trainer.research.continual.history_model import HistoryModel
+from heatpilot.trainer.research.continual.learned_plant import homes_of, prefers_pulses
+from heatpilot.trainer.research.continual.real_steps import RealSteps, explorer
+from heatpilot.trainer.research.continual.world_model import WORLD_MODEL_NAME, WorldModel
+from heatpilot.trainer.algorithms.trainer import start_torch
+from heatpilot.trainer.sim.plant import Surroundings
 
 
 def explored(twin, day, actuators):

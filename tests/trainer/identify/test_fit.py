@@ -14,8 +14,8 @@ from heatpilot.trainer.identify.fit import fit_log
 from heatpilot.trainer.identify.history import History
 from heatpilot.trainer.identify.predictor import Model, Prediction
 from heatpilot.trainer.identify.pump import fit_pump
-from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
-from heatpilot.trainer.plants.rc_network import Building
+from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
+from heatpilot.trainer.sim.rc_network import Building
 
 HOUSE = read_house(EXAMPLE_HOUSE)
 PUMP = HOUSE.heat_pump

@@ -6,7 +6,7 @@ import torch
 from heatpilot.shared.actor_file import ActorFile, ActorInfo
 from heatpilot.trainer.evaluation.actor_run import run_actor
 from heatpilot.trainer.learning import export
-from heatpilot.trainer.learning.actor import Actor
+from heatpilot.trainer.policy.v1.network import Actor
 from heatpilot.trainer.learning.source import choose_source
 from heatpilot.trainer.learning.validation import Validation
 from tests.support.training import short_split, spot_house

@@ -10,11 +10,11 @@ from heatpilot.trainer.fleet.ground import ground_of
 from heatpilot.trainer.learning import soap
 from heatpilot.trainer.learning.ground import Ground
 from heatpilot.trainer.learning.source import choose_source
-from heatpilot.trainer.learning.training import Training
-from heatpilot.trainer.learning.transfer import Transfer
+from heatpilot.trainer.algorithms.trainer import Training
+from heatpilot.trainer.tasks.transfer import Transfer
 from heatpilot.trainer.learning.validation import Validation
-from heatpilot.trainer.plants.generated_homes import generate_homes
-from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
+from heatpilot.trainer.sim.generated_homes import generate_homes
+from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
 from tests.support.training import short_split, spot_house, tiny
 
 SETTINGS = tiny(learning_rate=0.002)

@@ -1,11 +1,11 @@
 import pytest
 import torch
 
-from heatpilot.trainer.learning.actor import log_probability, squash
+from heatpilot.trainer.policy.v1.network import log_probability, squash
 from heatpilot.trainer.learning.replay import Experience, Replay
-from heatpilot.trainer.learning.sac import lambda_returns
-from heatpilot.trainer.learning.soap import Soap
-from heatpilot.trainer.learning.training import Training
+from heatpilot.trainer.algorithms.sac import lambda_returns
+from heatpilot.trainer.algorithms.soap import Soap
+from heatpilot.trainer.algorithms.trainer import Training
 from tests.support.training import short_split, spot_house, tiny
 
 

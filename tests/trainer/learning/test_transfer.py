@@ -8,14 +8,14 @@ from safetensors.torch import load_file, save_file
 from heatpilot.models import STARTER_ACTOR, STARTER_DIR
 from heatpilot.shared.actor_file import ActorFile, ActorInfo
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.learning.distance import distance
-from heatpilot.trainer.learning.export import export_actor, with_info
+from heatpilot.trainer.research.regimes import distance
+from heatpilot.trainer.policy.export import export_actor, with_info
 from heatpilot.trainer.learning.source import choose_source, describe_choice
-from heatpilot.trainer.learning.training import Training
-from heatpilot.trainer.learning.transfer import Transfer
-from heatpilot.trainer.plants.generated_homes import generate_homes
-from heatpilot.trainer.plants.house import Dynamics
-from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
+from heatpilot.trainer.algorithms.trainer import Training
+from heatpilot.trainer.tasks.transfer import Transfer
+from heatpilot.trainer.sim.generated_homes import generate_homes
+from heatpilot.trainer.sim.house import Dynamics
+from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
 from tests.support.actors import write_actor
 from tests.support.training import short_split, spot_house, tiny
 

@@ -1,8 +1,8 @@
 import numpy as np
 
 from heatpilot.trainer.data.generators.schedules import random_schedule
-from heatpilot.trainer.plants.gateway import published_price_slots
-from heatpilot.trainer.plants.generated_homes import generate_homes
+from heatpilot.trainer.sim.faults import published_price_slots
+from heatpilot.trainer.sim.generated_homes import generate_homes
 
 
 def test_homes_are_seeded_and_span_light_to_heavy_and_tight_to_oversized():

@@ -8,12 +8,12 @@ from gymnasium.utils.env_checker import check_env
 
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.evaluation.kpis import score_period
-from heatpilot.trainer.plants.boptest.case import open_case
-from heatpilot.trainer.plants.boptest.twin import Twins
+from heatpilot.trainer.sim.boptest.case import open_case
+from heatpilot.trainer.sim.boptest.twin import Twins
 from tests.support.boptest import Server
 
-TWIN = "heatpilot.trainer.plants.gym_env:heatpilot/Twin-v0"
-BOPTEST = "heatpilot.trainer.plants.gym_env:heatpilot/Boptest-v0"
+TWIN = "heatpilot.trainer.sim.gym:heatpilot/Twin-v0"
+BOPTEST = "heatpilot.trainer.sim.gym:heatpilot/Boptest-v0"
 
 
 @pytest.mark.filterwarnings("error")

@@ -7,13 +7,13 @@ from heatpilot.shared.guard import PumpLimits
 from heatpilot.shared.tariff import Tariff
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.sources import load_split
-from heatpilot.trainer.evaluation.closed_loop import run_closed_loop
-from heatpilot.trainer.plants.gym_spaces import controller_of, flat_observation
-from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
-from heatpilot.trainer.plants.linear import LinearPlant
-from heatpilot.trainer.plants.simulation import Conditions, Simulation
+from heatpilot.trainer.controllers.actor import run_closed_loop
+from heatpilot.trainer.sim.gym_spaces import controller_of, flat_observation
+from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
+from heatpilot.trainer.sim.linear import LinearPlant
+from heatpilot.trainer.sim.conditions import Conditions, Simulation
 
-ID = "heatpilot.trainer.plants.gym_env:heatpilot/House-v0"
+ID = "heatpilot.trainer.sim.gym:heatpilot/House-v0"
 STEPS = 48
 HOUSE = read_house(EXAMPLE_HOUSE)
 UNLIMITED = HOUSE.model_copy(

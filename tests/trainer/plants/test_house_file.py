@@ -6,8 +6,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.plants.house import HEAT
-from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
+from heatpilot.trainer.sim.house import HEAT
+from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
 
 EXAMPLE = EXAMPLE_HOUSE.read_text()
 MATRICES = {"A": [[0.9]], "B": [[3, 0.1, 0.001]], "C": [1]}

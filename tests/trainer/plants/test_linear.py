@@ -4,11 +4,11 @@ import pytest
 import torch
 from scipy.integrate import solve_ivp
 
-from heatpilot.trainer.plants.heat_pump import HeatPump
-from heatpilot.trainer.plants.house import Dynamics, House
-from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
-from heatpilot.trainer.plants.linear import LinearPlant
-from heatpilot.trainer.plants.rc_network import Link, Network, Node
+from heatpilot.trainer.sim.heat_pump import HeatPump
+from heatpilot.trainer.sim.house import Dynamics, House
+from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
+from heatpilot.trainer.sim.linear import LinearPlant
+from heatpilot.trainer.sim.rc_network import Link, Network, Node
 
 NETWORK = Network(
     nodes=(

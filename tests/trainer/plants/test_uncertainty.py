@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from heatpilot.trainer.learning.ground import Ground
-from heatpilot.trainer.plants.house import HEAT, OUTDOOR
-from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
-from heatpilot.trainer.plants.rc_network import Network
+from heatpilot.trainer.sim.house import HEAT, OUTDOOR
+from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
+from heatpilot.trainer.sim.rc_network import Network
 from tests.support.training import short_split, tiny
 
 

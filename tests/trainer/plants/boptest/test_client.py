@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.plants.boptest.case import open_case
-from heatpilot.trainer.plants.boptest.points import Points
-from heatpilot.trainer.plants.boptest.rest import Connection, Patience
+from heatpilot.trainer.sim.boptest.case import open_case
+from heatpilot.trainer.sim.boptest.points import Points
+from heatpilot.trainer.sim.boptest.rest import Connection, Patience
 from tests.support.boptest import Server
 
 QUICK = Patience(reply_s=0.6, queue_s=0.1, poll_s=0.01)
@@ -151,7 +151,7 @@ def test_the_test_is_freed_after_an_error(service, error):
 
 def test_the_test_is_freed_after_a_kill(service):
     script = (
-        "import sys, time; from heatpilot.trainer.plants.boptest.case import open_case\n"
+        "import sys, time; from heatpilot.trainer.sim.boptest.case import open_case\n"
         "with open_case(sys.argv[1]): print(flush=True); time.sleep(60)"
     )
     command = [sys.executable, "-c", script, service.url]

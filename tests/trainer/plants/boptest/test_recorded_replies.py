@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 import requests
 
-from heatpilot.trainer.plants.boptest.case import open_case
+from heatpilot.trainer.sim.boptest.case import open_case
 from tests.support.boptest import Server
 
 # How far the twin may be from the Modelica model, whose powers are those of an instant.

@@ -6,10 +6,10 @@ from benchmarks.twin_runs import read_run, replay
 from heatpilot.shared.actor_file import ActorFile
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.evaluation.kpis import run_period, run_variants
-from heatpilot.trainer.plants.boptest.boundary import generated_boundary, read_boundary
-from heatpilot.trainer.plants.boptest.facts import PRICE_POINTS, SCHEDULE, hour_of_week
-from heatpilot.trainer.plants.boptest.twin import Twin, Twins
-from heatpilot.trainer.plants.boptest.variants import Variant, random_variants
+from heatpilot.trainer.sim.boptest.boundary import generated_boundary, read_boundary
+from heatpilot.trainer.sim.boptest.facts import PRICE_POINTS, SCHEDULE, hour_of_week
+from heatpilot.trainer.sim.boptest.twin import Twin, Twins
+from heatpilot.trainer.sim.boptest.variants import Variant, random_variants
 from tests.support.actors import steady, write_actor
 
 YEAR = generated_boundary("highly_dynamic")

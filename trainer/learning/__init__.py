@@ -1,1 +1,0 @@
-"""The actor, its critics, SAC, transfer and export."""

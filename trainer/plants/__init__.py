@@ -1,1 +1,0 @@
-"""What is controlled: houses, their heat pumps, and the simulation of both."""

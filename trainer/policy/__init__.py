@@ -1,0 +1,1 @@
+"""The networks that become actor files, and their export."""

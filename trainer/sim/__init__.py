@@ -1,0 +1,1 @@
+"""Plants, and the loop that runs a controller against one."""
