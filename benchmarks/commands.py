@@ -17,12 +17,13 @@ from typing import NamedTuple, TypeVar
 
 import torch
 
+from benchmarks.convergence import point_at
 from heatpilot.shared.actor_file import ACTOR_NAME, ActorFile
-from heatpilot.trainer.evaluation.learning_curve import CurvePoint
-from heatpilot.trainer.policy.v1.network import Actor
+from heatpilot.trainer.evaluation.metrics import CurvePoint
 from heatpilot.trainer.pipeline.checkpoint import CHECKPOINT_NAME, Checkpoint
-from heatpilot.trainer.pipeline.tensor_file import under
-from heatpilot.trainer.learning.validation import Validation
+from heatpilot.trainer.policy.base import under
+from heatpilot.trainer.policy.v1.network import PolicyV1
+from heatpilot.trainer.tasks.linear import Validation
 
 RUNS = Path("runs/benchmarks")
 SEEDS = (0, 1, 2)
@@ -41,11 +42,11 @@ class Run(NamedTuple):
         """The learner at each of its checkpoints, scored on weeks that had no say in the run."""
         points = {}
         for folder in sorted(self.folder.glob("at-*")):
-            record, tensors = saved = Checkpoint.load(folder)
+            record, tensors, best = Checkpoint.load(folder)
             learner = under("sac.actor.", tensors)
-            run = weeks.run(Actor.from_weights(learner) if learner else saved.best_actor())
+            run = weeks.run(PolicyV1.from_weights(learner) if learner else best)
             steps = record.update * record.settings.episodes * record.settings.steps
-            points[steps] = CurvePoint.of(run, weeks.mpc, record.update, steps, record.seconds)
+            points[steps] = point_at(run, weeks.mpc, record.update, steps, record.seconds)
         return list(points.values())
 
 

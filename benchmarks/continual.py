@@ -7,29 +7,39 @@ import argparse
 import time
 from copy import deepcopy
 from pathlib import Path
-from typing import get_args
 
 from benchmarks.tables import mean_and_range, print_table
 from benchmarks.twin_runs import BOUNDARY_NAME
 from heatpilot.models import BOPTEST_ACTOR
 from heatpilot.shared.actor_file import ActorFile
-from heatpilot.trainer.research.continual.results import Curves, Marks, Stage, error_growth_percent
+from heatpilot.shared.spec import Signals
+from heatpilot.trainer.evaluation.kpis import on_case, run_case
+from heatpilot.trainer.pipeline.checkpoint import choose_source
+from heatpilot.trainer.research.continual.results import (
+    Curves,
+    PeriodScores,
+    TaskResult,
+    error_growth_percent,
+)
 from heatpilot.trainer.research.continual.sequence import MODEL_BASED, TaskSequence
-from heatpilot.trainer.research.continual.settings import PlantSettings, plant_settings, read_plant_settings
-from heatpilot.trainer.research.continual.tasks import MONTHS, Task, case_task, house_task
-from heatpilot.trainer.evaluation.kpis import run_variants
-from heatpilot.trainer.learning.source import choose_source
-from heatpilot.trainer.tasks.transfer import Regime, Transfer
+from heatpilot.trainer.research.continual.settings import (
+    BlackBoxSettings,
+    plant_settings,
+    read_plant_settings,
+)
+from heatpilot.trainer.research.continual.tasks import MONTHS, PlantTask, case_task, house_task
+from heatpilot.trainer.research.regimes import REGIMES
 from heatpilot.trainer.sim.boptest.boundary import Boundary, read_boundary
 from heatpilot.trainer.sim.boptest.facts import TEST_DAYS
-from heatpilot.trainer.sim.boptest.twin import Twin, Twins
+from heatpilot.trainer.sim.boptest.twin import Twin
 from heatpilot.trainer.sim.boptest.variants import random_variants
 from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
+from heatpilot.trainer.tasks.transfer import Transfer
 
 MARK_HEADINGS = [f"{month} {what}" for month in MONTHS for what in ("cost", "K h", "starts")]
 
 
-def mark_cells(runs: list[Marks]) -> list[str]:
+def mark_cells(runs: list[PeriodScores]) -> list[str]:
     return [
         mean_and_range([getattr(marks[month], score) for marks in runs], digits)
         for month in MONTHS
@@ -48,8 +58,8 @@ def print_learners(rows: list[list[str]]) -> None:
     print_table(["", "steps to beat the PI", "scored after", *MARK_HEADINGS], rows)
 
 
-def three_tasks(first: Task, second: Task, seeds: list[PlantSettings]) -> None:
-    runs: list[list[Stage]] = []
+def three_tasks(first: PlantTask, second: PlantTask, seeds: list[BlackBoxSettings]) -> None:
+    runs: list[list[TaskResult]] = []
     growths: dict[float, list[float]] = {}
     for settings in seeds:
         started, sequence = time.process_time(), TaskSequence([first, second], settings)
@@ -88,7 +98,7 @@ def three_tasks(first: Task, second: Task, seeds: list[PlantSettings]) -> None:
     print(f"Task 2's most discomfort at any point of its curves: {max(worst):.1f} K h")
 
 
-def another_home(first: Task, seeds: list[PlantSettings]) -> None:
+def another_home(first: PlantTask, seeds: list[BlackBoxSettings]) -> None:
     """Forgetting where the next task is another plant. Random commands make all the steps."""
     tasks, rows = [first, house_task(read_house(EXAMPLE_HOUSE))], []
     for beta in seeds[0].beta, 0.0:
@@ -103,11 +113,11 @@ def another_home(first: Task, seeds: list[PlantSettings]) -> None:
     print_table(["beta", "growth of task 1's error over another home, %"], rows)
 
 
-def transfers(task: Task, seeds: list[PlantSettings]) -> None:
+def transfers(task: PlantTask, seeds: list[BlackBoxSettings]) -> None:
     """From the starter, which has seen only linear homes."""
     rows = []
-    for regime in None, *get_args(Regime):
-        transfer, runs = regime and Transfer(choose_source(None), regime), []
+    for regime in None, *REGIMES:
+        transfer, runs = regime and Transfer(choose_source(None), REGIMES[regime]), []
         for settings in seeds:
             short = {"training_days": (2,), "real_episodes": 3, "model_free_episodes": 0}
             given = short | settings.model_dump(exclude_unset=True)
@@ -118,14 +128,19 @@ def transfers(task: Task, seeds: list[PlantSettings]) -> None:
     print_learners(rows)
 
 
-def shipped(task: Task, boundary: Boundary, paths: list[Path]) -> None:
+def shipped(task: PlantTask, boundary: Boundary, paths: list[Path]) -> None:
     actors = [ActorFile.load(path) for path in paths]
     scored = {"built-in PI": [task.source.baseline()], "actors": [*map(task.source.judge, actors)]}
     print_table(["", *MARK_HEADINGS], [[name, *mark_cells(runs)] for name, runs in scored.items()])
-    twins = Twins(boundary, random_variants(64, spread=0.05, seed=0))
+    twins = Twin(boundary, random_variants(64, spread=0.05, seed=0))
+
+    def on_variants(actor: ActorFile | None, first_day: int) -> list[Signals[float]]:
+        twins.begin(first_day)
+        return run_case(twins, on_case(actor))
+
     rows = []
     for month, days in zip(MONTHS, TEST_DAYS.values(), strict=True):
-        ours, pi = (run_variants(twins, actor, days.start) for actor in (actors[0], None))
+        ours, pi = (on_variants(actor, days.start) for actor in (actors[0], None))
         savings = [100 * (1 - a.cost_tot / b.cost_tot) for a, b in zip(ours, pi, strict=True)]
         misses = ([each.tdis_tot for each in kpis] for kpis in (ours, pi))
         rows.append([month, mean_and_range(savings), *map(mean_and_range, misses)])

@@ -12,9 +12,8 @@ from benchmarks.fit_transfer import fitted_and_transferred
 from benchmarks.paper import HOMES, paper_split, real_home
 from benchmarks.tables import print_table
 from heatpilot.shared.actor_file import ACTOR_NAME, ActorFile
-from heatpilot.trainer.controllers.mpc import run_mpc
-from heatpilot.trainer.evaluation.actor_run import run_actor
-from heatpilot.trainer.evaluation.metrics import cost_gap_percent, deviation_k, score
+from heatpilot.trainer.evaluation.metrics import cost_gap_percent, deviation_k, metrics
+from heatpilot.trainer.evaluation.runs import run_actor, run_mpc
 from heatpilot.trainer.sim.conditions import Conditions
 
 
@@ -28,7 +27,7 @@ def row_of(home: str, seed: int) -> list[str]:
     cells = [f"{home}, seed {seed}"]
     for folder in fitted, learned / "task-1":
         run = run_actor(ActorFile.load(folder / ACTOR_NAME), house, conditions)
-        scores = score(run, deviation_k(mpc))
+        scores = metrics(run, deviation_k(mpc))
         gap_percent = cost_gap_percent(run, mpc)
         cells.append(
             f"{gap_percent:.1f} / {scores.out_of_band_percent:.2f} / {scores.max_deviation_k:.2f}"

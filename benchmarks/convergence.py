@@ -1,13 +1,20 @@
 """The one definition of convergence."""
 
 from collections.abc import Sequence
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import numpy as np
 
-from heatpilot.trainer.evaluation.learning_curve import CurvePoint
+from heatpilot.trainer.evaluation.metrics import CurvePoint
+from heatpilot.trainer.sim.conditions import Trajectory
 
 MOST_OUT_OF_BAND_PERCENT = 1.0
+
+
+def point_at(
+    run: Trajectory, mpc: Trajectory, update: int, steps: int, seconds: float
+) -> CurvePoint:
+    return replace(CurvePoint.of(run, mpc), update=update, simulated_steps=steps, seconds=seconds)
 
 
 def converged_at(

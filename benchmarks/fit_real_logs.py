@@ -3,7 +3,8 @@
 from benchmarks.paper import reference_data
 from benchmarks.tables import print_table
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.data.logs.log_file import LogChoices, read_log
+from heatpilot.trainer.data.logs.choices import LogChoices
+from heatpilot.trainer.data.logs.log_file import read_log
 from heatpilot.trainer.identify.fit import Fit, fit_log
 
 _BOILER_SIGNAL = LogChoices(heat="Thm", heat_unit="relative")

@@ -8,15 +8,14 @@ import torch
 from benchmarks.commands import run_command
 from benchmarks.tables import mean_and_range, print_table
 from heatpilot.shared.steps import HORIZON_SLOTS, STEPS_PER_WEEK
-from heatpilot.trainer.controllers.thermostat import run_thermostat, tune_thermostat
-from heatpilot.trainer.evaluation.season_saving import season_saving
 from heatpilot.trainer.data.holdout import TEST_WEEKS
 from heatpilot.trainer.data.season import Split
 from heatpilot.trainer.data.sources import generated_season, load_split
-from heatpilot.trainer.evaluation.actor_run import run_actor
 from heatpilot.trainer.evaluation.metrics import costs
+from heatpilot.trainer.evaluation.runs import run_actor, run_thermostat, tune_thermostat
+from heatpilot.trainer.evaluation.season_saving import season_saving
+from heatpilot.trainer.sim.conditions import Conditions, Trajectory
 from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
-from heatpilot.trainer.sim.conditions import Conditions, Trajectory, take_rows
 
 WINTERS = 20
 _FIRST_MONDAY = datetime.fromisoformat("2025-09-29")
@@ -46,7 +45,7 @@ def main() -> None:
     for winter, test, rows in zip(
         winters, tests, np.arange(WINTERS * 4).reshape(-1, 4), strict=True
     ):
-        ours, theirs = (take_rows(run, rows) for run in weekly)
+        ours, theirs = (run.rows(rows) for run in weekly)
         split = Split((winter,), (), test, None, None)
         estimates.append(
             season_saving(house, split, ours, {"thermostat": theirs}).against["thermostat"]

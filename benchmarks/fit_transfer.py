@@ -21,17 +21,16 @@ from benchmarks.paper import HOMES, paper_season, paper_split, real_home
 from benchmarks.tables import mean_and_range, print_table
 from heatpilot.shared.actor_file import ACTOR_NAME, ActorFile
 from heatpilot.shared.steps import STEPS_PER_DAY, STEPS_PER_WEEK
-from heatpilot.trainer.controllers.kalman_mpc import kalman_mpc
-from heatpilot.trainer.controllers.mpc import run_mpc
-from heatpilot.trainer.controllers.thermostat import run_thermostat, tune_thermostat
-from heatpilot.trainer.evaluation.actor_run import run_actor
-from heatpilot.trainer.controllers.actor import run_closed_loop
-from heatpilot.trainer.evaluation.imperfect import READING_LATE_STEPS, on_typical_gateway
-from heatpilot.trainer.evaluation.metrics import cost_gap_percent, deviation_k, score
+from heatpilot.trainer.controllers.kalman_mpc import KalmanMpc
+from heatpilot.trainer.evaluation.metrics import cost_gap_percent, deviation_k, metrics
+from heatpilot.trainer.evaluation.runs import run_actor, run_mpc, run_thermostat, tune_thermostat
+from heatpilot.trainer.sim.conditions import Conditions, Trajectory
+from heatpilot.trainer.sim.faults import READING_LATE_STEPS, typical_gateway
 from heatpilot.trainer.sim.house import House
 from heatpilot.trainer.sim.house_file import read_house
 from heatpilot.trainer.sim.linear import LinearPlant
-from heatpilot.trainer.sim.conditions import Conditions, Simulation, Trajectory
+from heatpilot.trainer.sim.rollout import simulate
+from heatpilot.trainer.sim.wrappers import Faulty, Limited, OnNumpy, PumpTensors
 from tests.support.logs import write_history
 
 LOG_DAYS = 14
@@ -64,9 +63,9 @@ def fitted_and_transferred(home: str, seed: int) -> Path:
 
 @torch.inference_mode()
 def run_rival(model: House, house: House, conditions: Conditions, margin_k: float) -> Trajectory:
-    rival = kalman_mpc(model, len(conditions.price), margin_k, READING_LATE_STEPS)
-    simulation = Simulation(LinearPlant.of([house]), conditions)
-    return run_closed_loop(simulation, on_typical_gateway(rival, conditions))
+    plant = Limited(Faulty(LinearPlant.of([house])), PumpTensors.of([model.heat_pump]))
+    rival = KalmanMpc(model, margin_k, READING_LATE_STEPS)
+    return simulate(OnNumpy(plant), rival, *typical_gateway(conditions))
 
 
 def measure(home: str, seeds: list[int], part: str) -> list[dict[str, Outcome]]:
@@ -75,7 +74,7 @@ def measure(home: str, seeds: list[int], part: str) -> list[dict[str, Outcome]]:
     mpc = run_mpc(house, conditions)
 
     def outcome(run: Trajectory) -> Outcome:
-        scores = score(run, deviation_k(mpc))
+        scores = metrics(run, deviation_k(mpc))
         gap_percent = cost_gap_percent(run, mpc)
         return Outcome(gap_percent, scores.out_of_band_percent, scores.max_deviation_k)
 

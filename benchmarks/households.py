@@ -11,10 +11,10 @@ from benchmarks.starter import after_first_day
 from benchmarks.tables import mean_and_range, print_table
 from benchmarks.transfer import transferred
 from heatpilot.models import STARTER_ACTOR
-from heatpilot.trainer.evaluation.compare import compare
-from heatpilot.trainer.evaluation.results import Comparison
 from heatpilot.trainer.data.season import Split
 from heatpilot.trainer.data.sources import load_split
+from heatpilot.trainer.evaluation.compare import compare
+from heatpilot.trainer.evaluation.results import Comparison
 from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
 
 # Each is the example house with these words replaced.

@@ -11,30 +11,31 @@ from benchmarks.commands import in_parallel
 from benchmarks.tables import print_table
 from heatpilot.models import STARTER_DIR
 from heatpilot.shared.validation import read_toml
-from heatpilot.trainer.data.season import Split
-from heatpilot.trainer.evaluation.learning_curve import CurvePoint
-from heatpilot.trainer.research.regimes import distance, time_constants_h
 from heatpilot.trainer.algorithms.settings import FINE_TUNING, choose_settings
-from heatpilot.trainer.learning.source import choose_source
-from heatpilot.trainer.algorithms.trainer import Training
+from heatpilot.trainer.algorithms.trainer import Trainer
+from heatpilot.trainer.data.season import Split
+from heatpilot.trainer.evaluation.metrics import CurvePoint
+from heatpilot.trainer.pipeline.checkpoint import choose_source
+from heatpilot.trainer.pipeline.job import Job, trainer_for
+from heatpilot.trainer.research.regimes import distance, time_constants_h
+from heatpilot.trainer.sim.generated_homes import GeneratedHome, generate_homes, winter_weeks
+from heatpilot.trainer.tasks.linear import Validation
 from heatpilot.trainer.tasks.transfer import Source, Transfer
-from heatpilot.trainer.learning.validation import Validation
-from heatpilot.trainer.sim.generated_homes import Home, generate_homes, winter_weeks
 
 POPULATION = generate_homes(11, 300)
 TARGETS = generate_homes(12, 10)
 UPDATES_A_SOURCE, TUNING_UPDATES = 250, 100
 
 
-def january_c(home: Home) -> float:
+def january_c(home: GeneratedHome) -> float:
     return home.climate.mean_c - home.climate.seasonal_swing_k
 
 
-def is_cold(home: Home) -> bool:
+def is_cold(home: GeneratedHome) -> bool:
     return january_c(home) < np.median(list(map(january_c, POPULATION)))
 
 
-def cluster_centres() -> list[Home]:
+def cluster_centres() -> list[GeneratedHome]:
     centres = []
     for cold in False, True:
         homes = sorted(
@@ -45,33 +46,40 @@ def cluster_centres() -> list[Home]:
     return centres
 
 
-def train_on(home: Home, given: dict[str, object], transfer: Transfer | None = None) -> Training:
+def train_on(
+    home: GeneratedHome, given: dict[str, object], transfer: Transfer | None = None
+) -> Trainer:
     weeks = tuple(winter_weeks(home, 1, 24))
     split = Split(weeks[4:], weeks[:4], (), "its climate", None)
-    training = Training.of_house(
-        home.house, split, choose_settings(given | {"validations": 2}, home.house.name), transfer
+    training = trainer_for(
+        Job(
+            home.house,
+            split,
+            choose_settings(given | {"validations": 2}, home.house.name),
+            transfer,
+        )
     )
     list(training.run())
     return training
 
 
-def make_source(home: Home | None) -> Source:
+def make_source(home: GeneratedHome | None) -> Source:
     if home:
         training = train_on(home, {"updates": UPDATES_A_SOURCE, "practice_weeks": 256})
     else:
         budget = {"updates": len(cluster_centres()) * UPDATES_A_SOURCE, "episodes": 96, "width": 64}
         training = train_on(POPULATION[0], read_toml(STARTER_DIR / "config.toml") | budget)
-    return Source("source", training.best, training.sac.critics.state_dict(), home and home.house)
+    return Source(
+        "source", training.best, training.learner.critics.state_dict(), home and home.house
+    )
 
 
-def transfer_to(case: tuple[Home, Source]) -> tuple[CurvePoint, CurvePoint]:
+def transfer_to(case: tuple[GeneratedHome, Source]) -> tuple[CurvePoint, CurvePoint]:
     """The source unchanged, and after a short full transfer."""
     home, source = case
-    tuned = train_on(home, FINE_TUNING | {"updates": TUNING_UPDATES}, Transfer(source, "full")).best
+    tuned = train_on(home, FINE_TUNING | {"updates": TUNING_UPDATES}, Transfer(source)).best
     test = Validation.of_house(home.house, winter_weeks(home, 2, 4))
-    before, after = (
-        CurvePoint.of(test.run(actor), test.mpc, 0, 0, 0) for actor in (source.actor, tuned)
-    )
+    before, after = (CurvePoint.of(test.run(actor), test.mpc) for actor in (source.actor, tuned))
     return before, after
 
 
@@ -79,7 +87,7 @@ def main() -> None:
     centres, houses = cluster_centres(), [home.house for home in POPULATION]
     broad, *narrow = in_parallel(make_source, [None, *centres])
 
-    def nearest(home: Home) -> Source:
+    def nearest(home: GeneratedHome) -> Source:
         ranks = [
             (is_cold(c) != is_cold(home), distance(c.house, home.house, houses)) for c in centres
         ]

@@ -13,15 +13,17 @@ import pandas as pd
 from benchmarks.tables import mean_and_range, print_table
 from heatpilot.shared.schedule import Schedule
 from heatpilot.shared.steps import HORIZON_SLOTS, STEPS_PER_WEEK
-from heatpilot.trainer.controllers.mpc import follow_plans, run_mpc
-from heatpilot.trainer.evaluation.results import Comparison, Contender
+from heatpilot.trainer.controllers.mpc import Mpc
 from heatpilot.trainer.data.season import Season, Split
-from heatpilot.trainer.learning.homes import Homes
-from heatpilot.trainer.learning.validation import Validation
+from heatpilot.trainer.evaluation.results import Comparison, Contender
+from heatpilot.trainer.evaluation.runs import run_mpc
+from heatpilot.trainer.sim.conditions import Conditions, Trajectory
 from heatpilot.trainer.sim.house import House
 from heatpilot.trainer.sim.house_file import read_house
-from heatpilot.trainer.sim.linear import LinearPlant
-from heatpilot.trainer.sim.conditions import Conditions, Simulation, Trajectory
+from heatpilot.trainer.sim.linear import house_plant
+from heatpilot.trainer.sim.rollout import Simulation, rollout
+from heatpilot.trainer.tasks.homes import Homes
+from heatpilot.trainer.tasks.linear import Validation
 
 HOMES = ("18", "63", "228", "1404", "1448")
 TEST_WEEKS = (3, 9, 15, 21)
@@ -53,9 +55,10 @@ def authors_run() -> Trajectory:
     """Our MPC where the authors ran theirs: home 18 in a fixed band, with all states at 21 degC."""
     house = real_home("18").model_copy(update={"schedule": Schedule(lower_c=20, upper_c=22)})
     conditions = Conditions.of(house, [paper_season().cut(0, 24 * STEPS_PER_WEEK + HORIZON_SLOTS)])
-    simulation = Simulation(LinearPlant.of([house]), conditions)
-    simulation.state = simulation.state * 0 + 21
-    return follow_plans(house, simulation)
+    simulation, mpc = Simulation.of(house_plant(house), conditions), Mpc(house, conditions)
+    simulation.state["x"] = simulation.state.x * 0 + 21
+    rollout(simulation, mpc, mpc.reset(1))
+    return Trajectory.of(simulation.outcomes(), conditions)
 
 
 def paper_weeks(numbers: tuple[int, ...] = TEST_WEEKS) -> tuple[Season, ...]:

@@ -13,25 +13,25 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from benchmarks.commands import RUNS, in_parallel
-from benchmarks.convergence import converged_at, mean_curve
+from benchmarks.convergence import converged_at, mean_curve, point_at
 from benchmarks.paper import HOMES, judge, paper_split, real_home
 from benchmarks.tables import print_table
 from heatpilot.shared.tariff import Tariff
-from heatpilot.trainer.research.sb3 import Span, train_baseline
-from heatpilot.trainer.controllers.thermostat import run_thermostat, tune_thermostat
-from heatpilot.trainer.controllers.actor import Controller, run_closed_loop
-from heatpilot.trainer.evaluation.learning_curve import CurvePoint
-from heatpilot.trainer.research.regimes import distance
 from heatpilot.trainer.algorithms.settings import FINE_TUNING, choose_settings
-from heatpilot.trainer.algorithms.trainer import Training
-from heatpilot.trainer.tasks.transfer import Regime, Source, Transfer
-from heatpilot.trainer.learning.validation import Validation
+from heatpilot.trainer.evaluation.metrics import CurvePoint
+from heatpilot.trainer.evaluation.runs import run_thermostat, tune_thermostat
 from heatpilot.trainer.pages import charts
+from heatpilot.trainer.pipeline.job import Job, trainer_for
+from heatpilot.trainer.research.regimes import REGIMES, distance
+from heatpilot.trainer.research.sb3 import Span, train_baseline
 from heatpilot.trainer.sim.generated_homes import generate_homes
 from heatpilot.trainer.sim.heat_pump import HeatPump
 from heatpilot.trainer.sim.house import House
-from heatpilot.trainer.sim.linear import LinearPlant
-from heatpilot.trainer.sim.conditions import Simulation
+from heatpilot.trainer.sim.linear import house_plant
+from heatpilot.trainer.sim.plant import Controller
+from heatpilot.trainer.sim.rollout import simulate
+from heatpilot.trainer.tasks.linear import Validation
+from heatpilot.trainer.tasks.transfer import Source, Transfer
 
 Curves = dict[str, list[list[CurvePoint]]]  # for each learner, a curve for each home
 
@@ -40,7 +40,6 @@ SOURCE_BUDGETS = 4
 CONVERGED_GAP_PERCENT, CONVERGED_OUT_OF_BAND_PERCENT = 10.0, 2.0
 UPDATES = {"model": 200, "model-free": 1000}
 STEPS: dict[str, int] = {"dqn": 20_000, "ppo": 33_600}
-REGIMES: tuple[Regime, ...] = ("zero-shot", "independent", "frozen", "full")
 FIGURES = RUNS / "figures"
 
 
@@ -64,20 +63,25 @@ def run_sac(
 ) -> tuple[Source, list[CurvePoint]]:
     updates = round(UPDATES[mode] * scale)
     given = {"mode": mode, "updates": updates, "validations": 1, "practice_weeks": 192}
-    copies = transfer and transfer.regime != "independent"
-    training = Training.of_house(
-        house, paper_split(), choose_settings(given, mode, FINE_TUNING if copies else {}), transfer
+    copies = transfer and transfer.regime.copies_weights
+    training = trainer_for(
+        Job(
+            house,
+            paper_split(),
+            choose_settings(given, mode, FINE_TUNING if copies else {}),
+            transfer,
+        )
     )
 
     def point() -> CurvePoint:
-        run = weeks.run(training.sac.actor if training.updates else training.best)
-        return CurvePoint.of(
-            run, weeks.mpc, training.update, training.simulated_steps, training.seconds
-        )
+        run = weeks.run(training.learner.actor if training.updates else training.best)
+        return point_at(run, weeks.mpc, training.update, training.simulated_steps, training.seconds)
 
     curve = [point()]
     curve += [point() for _ in training.run() if training.update * POINTS % updates < POINTS]
-    return Source(house.name, training.sac.actor, training.sac.critics.state_dict(), house), curve
+    return Source(
+        house.name, training.learner.actor, training.learner.critics.state_dict(), house
+    ), curve
 
 
 def run_baseline(
@@ -86,8 +90,8 @@ def run_baseline(
     curve, budget = [], STEPS[algorithm] * scale
 
     def watch(steps: int, seconds: float, controller: Controller) -> None:
-        run = run_closed_loop(Simulation(LinearPlant.of([house]), weeks.conditions), controller)
-        curve.append(CurvePoint.of(run, weeks.mpc, steps, steps, seconds))
+        run = simulate(house_plant(house), controller, weeks.conditions)
+        curve.append(point_at(run, weeks.mpc, steps, steps, seconds))
 
     spans: dict[str, Any] = {"budget": Span(steps=budget), "every": Span(steps=budget / POINTS)}
     return train_baseline(
@@ -106,9 +110,9 @@ def run_family(scale: float, family: str) -> Curves:
             for h, j in pairs
         )
         return {
-            "MPC": [[CurvePoint.of(j.mpc, j.mpc, 0, 0, 0)] for j in judges],
+            "MPC": [[CurvePoint.of(j.mpc, j.mpc)] for j in judges],
             "tuned thermostat": [
-                [CurvePoint.of(run, j.mpc, 0, 0, 0)] for run, j in zip(runs, judges, strict=True)
+                [CurvePoint.of(run, j.mpc)] for run, j in zip(runs, judges, strict=True)
             ],
         }
     if family in STEPS:
@@ -126,7 +130,7 @@ def run_family(scale: float, family: str) -> Curves:
         f"SAC {family}, no transfer": [run_sac(*pair, family, scale, None)[1] for pair in pairs]
     }
     for regime in REGIMES if family == "model" else ("zero-shot", "full"):
-        transfer = Transfer(source, regime)
+        transfer = Transfer(source, REGIMES[regime])
         curves[f"SAC {family}, {regime}"] = [
             run_sac(*pair, family, scale, transfer)[1] for pair in pairs[1:]
         ]

@@ -10,8 +10,7 @@ from benchmarks.paper import paper_split, real_home
 from heatpilot.models import STARTER_ACTOR
 from heatpilot.shared.actor_file import ActorFile
 from heatpilot.shared.steps import STEPS_PER_DAY
-from heatpilot.trainer.controllers.thermostat import run_thermostat, tune_thermostat
-from heatpilot.trainer.evaluation.actor_run import run_actor
+from heatpilot.trainer.evaluation.runs import run_actor, run_thermostat, tune_thermostat
 from heatpilot.trainer.pages import charts
 from heatpilot.trainer.sim.conditions import Conditions, Trajectory
 

@@ -4,16 +4,16 @@ import argparse
 import time
 
 from benchmarks.commands import SEEDS
-from benchmarks.convergence import converged_at
+from benchmarks.convergence import converged_at, point_at
 from benchmarks.paper import judge, paper_split, real_home
 from benchmarks.tables import print_table
-from heatpilot.trainer.research.sb3 import Span, train_baseline
-from heatpilot.trainer.controllers.actor import Controller, run_closed_loop
-from heatpilot.trainer.evaluation.learning_curve import CurvePoint
 from heatpilot.trainer.algorithms.settings import Settings
-from heatpilot.trainer.algorithms.trainer import Training
-from heatpilot.trainer.sim.linear import LinearPlant
-from heatpilot.trainer.sim.conditions import Simulation
+from heatpilot.trainer.evaluation.metrics import CurvePoint
+from heatpilot.trainer.pipeline.job import Job, trainer_for
+from heatpilot.trainer.research.sb3 import Span, train_baseline
+from heatpilot.trainer.sim.linear import house_plant
+from heatpilot.trainer.sim.plant import Controller
+from heatpilot.trainer.sim.rollout import simulate
 
 HOME = "18"
 OUR_UPDATES, OUR_UPDATES_A_POINT = 400, 10
@@ -23,8 +23,8 @@ def their_curve(seconds: float) -> list[CurvePoint]:
     house, weeks, curve = real_home(HOME), judge(real_home(HOME)), []
 
     def watch(steps: int, elapsed_s: float, controller: Controller) -> None:
-        run = run_closed_loop(Simulation(LinearPlant.of([house]), weeks.conditions), controller)
-        curve.append(CurvePoint.of(run, weeks.mpc, steps, steps, elapsed_s))
+        run = simulate(house_plant(house), controller, weeks.conditions)
+        curve.append(point_at(run, weeks.mpc, steps, steps, elapsed_s))
 
     budget, every = Span(seconds=seconds), Span(seconds=seconds / 10)
     train_baseline("sac", house, paper_split().train, budget, watcher=watch, every=every)
@@ -34,13 +34,13 @@ def their_curve(seconds: float) -> list[CurvePoint]:
 def our_curve(seed: int) -> list[CurvePoint]:
     """The start of a default run, on the same weeks. Its seconds include its preparation."""
     weeks, started, curve = judge(real_home(HOME)), time.perf_counter(), []
-    training = Training.of_house(real_home(HOME), paper_split(), Settings(seed=seed))
+    training = trainer_for(Job(real_home(HOME), paper_split(), Settings(seed=seed)))
     prepared_s = time.perf_counter() - started
     for _ in training.run():
         if training.update % OUR_UPDATES_A_POINT == 0:
-            run, seconds = weeks.run(training.sac.actor), prepared_s + training.seconds
+            run, seconds = weeks.run(training.learner.actor), prepared_s + training.seconds
             curve.append(
-                CurvePoint.of(run, weeks.mpc, training.update, training.simulated_steps, seconds)
+                point_at(run, weeks.mpc, training.update, training.simulated_steps, seconds)
             )
         if training.update == OUR_UPDATES:
             break

@@ -13,13 +13,13 @@ from benchmarks.tables import print_table
 from heatpilot.models import STARTER_ACTOR
 from heatpilot.shared.actor_file import ActorFile
 from heatpilot.shared.steps import STEPS_PER_DAY
-from heatpilot.trainer.evaluation.compare import compare
-from heatpilot.trainer.evaluation.results import Comparison
 from heatpilot.trainer.data.season import Split
-from heatpilot.trainer.evaluation.metrics import deviation_k, score
-from heatpilot.trainer.sim.generated_homes import Home, generate_homes, winter_weeks
-from heatpilot.trainer.sim.house import House
+from heatpilot.trainer.evaluation.compare import compare
+from heatpilot.trainer.evaluation.metrics import deviation_k, metrics
+from heatpilot.trainer.evaluation.results import Comparison
 from heatpilot.trainer.sim.conditions import Trajectory
+from heatpilot.trainer.sim.generated_homes import GeneratedHome, generate_homes, winter_weeks
+from heatpilot.trainer.sim.house import House
 
 UNSEEN_SEED = 9001
 # Comfort counts as no worse within this, which is 0.003 K on average.
@@ -29,14 +29,14 @@ SAME_COMFORT_KELVIN_HOURS = 0.5
 def after_first_day(actor: Path, house: House, split: Split) -> Comparison:
     whole = compare(ActorFile.load(actor), house, split)
     runs = {
-        name: Trajectory(*(series[:, STEPS_PER_DAY:] for series in run))
+        name: Trajectory(run.map(lambda series: series[:, STEPS_PER_DAY:]))
         for name, run in whole.runs.items()
     }
-    scores = {name: score(run, deviation_k(runs["mpc"])) for name, run in runs.items()}
+    scores = {name: metrics(run, deviation_k(runs["mpc"])) for name, run in runs.items()}
     return replace(whole, runs=runs, scores=scores)
 
 
-def on_generated(actor: Path, case: tuple[int, Home]) -> Comparison:
+def on_generated(actor: Path, case: tuple[int, GeneratedHome]) -> Comparison:
     weeks = tuple(winter_weeks(case[1], UNSEEN_SEED + case[0], 4))
     return after_first_day(actor, case[1].house, Split((), weeks[:2], weeks[2:], None, None))
 

@@ -17,11 +17,10 @@ from benchmarks.paper import (
 from benchmarks.tables import print_table
 from heatpilot.shared.schedule import Period, Schedule
 from heatpilot.shared.steps import STEPS_PER_DAY
-from heatpilot.trainer.controllers.mpc import run_mpc
 from heatpilot.trainer.evaluation.compare import compare
+from heatpilot.trainer.evaluation.metrics import CurvePoint
 from heatpilot.trainer.evaluation.results import Comparison
-from heatpilot.trainer.evaluation.actor_run import run_actor
-from heatpilot.trainer.evaluation.learning_curve import CurvePoint
+from heatpilot.trainer.evaluation.runs import run_actor, run_mpc
 from heatpilot.trainer.sim.conditions import Conditions
 
 
@@ -54,9 +53,9 @@ def unusual_conditions() -> dict[str, Conditions]:
     night_shift = Schedule(lower_c=21.5, upper_c=24, periods=(asleep,))
     return {
         "as they are": usual,
-        "prices x 11": usual._replace(price=11 * usual.price),
-        "a flat tariff": usual._replace(price=np.full_like(usual.price, 0.3)),
-        "a day at -0.02 a kWh": usual._replace(price=np.where(on_wednesday, -0.02, usual.price)),
+        "prices x 11": usual.replace(price=11 * usual.price),
+        "a flat tariff": usual.replace(price=np.full_like(usual.price, 0.3)),
+        "a day at -0.02 a kWh": usual.replace(price=np.where(on_wednesday, -0.02, usual.price)),
         "a night worker's schedule": Conditions.of(
             house.model_copy(update={"schedule": night_shift}), paper_weeks()
         ),
@@ -69,7 +68,7 @@ def main() -> None:
     rows, house = [], real_home("18")
     for name, conditions in unusual_conditions().items():
         run = run_actor(trained("18", 0).actor(), house, conditions)
-        point = CurvePoint.of(run, run_mpc(house, conditions), 0, 0, 0)
+        point = CurvePoint.of(run, run_mpc(house, conditions))
         rows.append(
             (
                 name,

@@ -9,8 +9,8 @@ from benchmarks.paper import HOMES, home_file, judge, paper_split, print_scores,
 from benchmarks.tables import print_table
 from benchmarks.training import trained
 from heatpilot.trainer.evaluation.compare import compare
+from heatpilot.trainer.evaluation.metrics import CurvePoint
 from heatpilot.trainer.evaluation.results import Comparison
-from heatpilot.trainer.evaluation.learning_curve import CurvePoint
 
 # A third of the default's steps, with a narrower margin. It was chosen on the validation weeks.
 SHORT = "episodes = 32\nsteps = 96\ncomfort_softness = 0.1\nexact_share = 0.65\nown_share = 0.8"

@@ -11,16 +11,19 @@ import numpy as np
 
 from benchmarks.tables import print_table
 from benchmarks.twin_runs import BOUNDARY_NAME, read_run, replay
-from heatpilot.shared.actor_file import Observation
 from heatpilot.shared.arrays import Floats
+from heatpilot.shared.spec import Signals
 from heatpilot.shared.steps import STEPS_PER_DAY, STEPS_PER_WEEK
-from heatpilot.trainer.evaluation.kpis import run_period, score_period
+from heatpilot.trainer.controllers.actor import Stateless
+from heatpilot.trainer.evaluation.kpis import run_case, run_period
 from heatpilot.trainer.sim.boptest.boundary import generated_boundary, read_boundary
-from heatpilot.trainer.sim.boptest.case import Case, open_case
-from heatpilot.trainer.sim.boptest.facts import TEST_DAYS
+from heatpilot.trainer.sim.boptest.case import Case
+from heatpilot.trainer.sim.boptest.facts import TEST_DAYS, PeriodName
 from heatpilot.trainer.sim.boptest.network import ZONE
-from heatpilot.trainer.sim.boptest.twin import Twin, Twins
+from heatpilot.trainer.sim.boptest.opening import open_case
+from heatpilot.trainer.sim.boptest.twin import Twin
 from heatpilot.trainer.sim.boptest.variants import random_variants
+from heatpilot.trainer.sim.rollout import Simulation, simulate
 from tests.support.boptest import Server
 
 # Cost and discomfort under the highly dynamic price. The PI's are BOPTEST's published baseline.
@@ -32,14 +35,19 @@ MODELICA = {
 }
 
 
-def on_below(seen: Observation) -> Floats:
-    return (seen.indoor_c < 21.2).astype(float)
+def on_below(obs: Signals[Floats]) -> Floats:
+    return (obs.indoor_c < 21.2).astype(float)
+
+
+def run_on_below(case: Case, period: PeriodName) -> Signals[float]:
+    case.begin_period(period)
+    return run_case(case, Stateless(on_below))[0]
 
 
 def open_loop_row(twin: Twin, path: Path) -> list[str]:
     """No measurement corrects the twin, so each day's error includes that of the days before."""
     run = read_run(path)
-    nodes_c, flows = replay(twin.batch.plant, run)
+    nodes_c, flows = replay(twin.physics, run)
     squares = (nodes_c[:, ZONE] - run.measured_c[:, ZONE]).reshape(-1, STEPS_PER_DAY) ** 2
     daily_k = np.sqrt(squares.mean(axis=1))
     energy_percent = 100 * (flows.electricity_w.sum() / run.electricity_w.sum() - 1)
@@ -56,19 +64,19 @@ def open_loop_row(twin: Twin, path: Path) -> list[str]:
 def microseconds_a_step(case: Case, commands: Floats) -> str:
     """Of this thread, so that a server's own time is left out."""
     case.begin(40)
+    simulation = Simulation.of(case, case.conditions(len(commands)))
     started = time.thread_time()
     for command in commands:
-        case.observe()
-        case.advance(command)
+        simulation.observe()
+        simulation.step(Signals(modulation=command[None]))
     return f"{1e6 * (time.thread_time() - started) / len(commands):.0f} µs"
 
 
-def batch_microseconds(twins: Twins) -> str:
+def batch_microseconds(twins: Twin) -> str:
     """For each twin, under an on/off thermostat."""
     twins.begin(np.array([40]))
     started = time.thread_time()
-    for _ in range(STEPS_PER_WEEK):
-        twins.advance(on_below(twins.observe())[:, None])
+    simulate(twins, Stateless(on_below), twins.conditions(STEPS_PER_WEEK))
     return f"{1e6 * (time.thread_time() - started) / STEPS_PER_WEEK / len(twins.variants):.1f} µs"
 
 
@@ -89,7 +97,7 @@ def main(folder: Path) -> None:
     rows = []
     for (name, period), (cost, discomfort) in MODELICA.items():
         on_file, on_generated = (
-            run_period(case, None, period) if name == "PI" else score_period(case, on_below, period)
+            run_period(case, None, period) if name == "PI" else run_on_below(case, period)
             for case in (twin, generated)
         )
         scores = [f"{each.cost_tot:.3f} / {each.tdis_tot:.1f}" for each in (on_file, on_generated)]
@@ -99,7 +107,7 @@ def main(folder: Path) -> None:
     commands = np.random.default_rng(0).random((5000, 3))
     with Server() as server, open_case(server.url) as remote:
         over_http = microseconds_a_step(remote, commands[:300])
-    variants = Twins(twin.batch.boundary, random_variants(64))
+    variants = Twin(twin.boundary, random_variants(64))
     print_table(
         ("observe and advance", "CPU time"),
         (

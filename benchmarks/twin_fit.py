@@ -16,7 +16,7 @@ from scipy.optimize import least_squares
 from benchmarks.twin_runs import BOUNDARY_NAME, Run, read_run
 from heatpilot.shared.arrays import Bools, Floats
 from heatpilot.shared.steps import STEP_S, STEPS_PER_DAY
-from heatpilot.trainer.sim.boptest.boundary import Weather, read_boundary, step_means
+from heatpilot.trainer.sim.boptest.boundary import TwinWeather, read_boundary, step_means
 from heatpilot.trainer.sim.boptest.compressor import TERMS, Compressor, Protection, terms
 from heatpilot.trainer.sim.boptest.facts import LOWEST_SPEED, SWITCH_ON, WARM_UP_DAYS
 from heatpilot.trainer.sim.boptest.network import (
@@ -81,7 +81,9 @@ def scaled(base: Parameters, groups: tuple[str, ...], log_factors: Floats) -> Pa
     return base.model_copy(update=changed)
 
 
-def heated_as_recorded(batch: list[Parameters], weather: Weather, runs: list[Run]) -> list[Floats]:
+def heated_as_recorded(
+    batch: list[Parameters], weather: TwinWeather, runs: list[Run]
+) -> list[Floats]:
     """For each run, the nodes at its start and after each step: (steps + 1, B, nodes)."""
     matrices = np.stack([transitions(each, STEP_S) for each in batch], axis=1)
     climates = {tuple(each.climate.values()): each for each in batch}
@@ -107,7 +109,7 @@ def heated_as_recorded(batch: list[Parameters], weather: Weather, runs: list[Run
     return histories
 
 
-def fit_network(weather: Weather, runs: list[Run]) -> Parameters:
+def fit_network(weather: TwinWeather, runs: list[Run]) -> Parameters:
     def misses(log_factors: Floats) -> Floats:
         """(residuals, B) for a batch of candidates."""
         batch = [scaled(GUESS, NETWORK_GROUPS, row) for row in log_factors]
@@ -142,7 +144,7 @@ def is_starved(run: Run) -> Bools:
     return (run.command[:, 0] > LOWEST_SPEED) & ~switches_of(run).all(axis=1)
 
 
-def fit_heat_pump(network: Parameters, weather: Weather, runs: list[Run]) -> Parameters:
+def fit_heat_pump(network: Parameters, weather: TwinWeather, runs: list[Run]) -> Parameters:
     nodes_c = np.concatenate(
         [past[:-1, 0] for past in heated_as_recorded([network], weather, runs)]
     )

@@ -9,7 +9,7 @@ import pandas as pd
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.steps import STEP_S, STEPS_PER_DAY
 from heatpilot.shared.units import ZERO_C_K
-from heatpilot.trainer.sim.boptest.physics import Flows, Plant
+from heatpilot.trainer.sim.boptest.physics import Flows, TwinPhysics
 
 BOUNDARY_NAME = "boundary_900s.csv"
 
@@ -41,7 +41,7 @@ def read_run(path: Path) -> Run:
     )
 
 
-def replay(plant: Plant, run: Run) -> tuple[Floats, Flows]:
+def replay(plant: TwinPhysics, run: Run) -> tuple[Floats, Flows]:
     """Given only the commands: the nodes at each step's end (steps, nodes), and flows (steps,)."""
     state, _ = plant.warmed_up(np.array([run.day]))
     nodes_c, flows = [], []

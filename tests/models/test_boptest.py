@@ -2,9 +2,9 @@ import pytest
 
 from heatpilot.models import BOPTEST_ACTOR
 from heatpilot.shared.actor_file import ActorFile
-from heatpilot.trainer.evaluation.kpis import run_period, run_variants
+from heatpilot.trainer.evaluation.kpis import on_case, run_case, run_period
 from heatpilot.trainer.sim.boptest.boundary import generated_boundary, read_boundary
-from heatpilot.trainer.sim.boptest.twin import Twin, Twins
+from heatpilot.trainer.sim.boptest.twin import Twin
 from heatpilot.trainer.sim.boptest.variants import random_variants
 
 
@@ -14,8 +14,9 @@ def actor():
 
 
 def test_it_beats_the_pi_on_twins_that_are_a_tenth_off(actor):
-    twins = Twins(generated_boundary("highly_dynamic"), random_variants(8, spread=0.1, seed=1))
-    for ours, pi in zip(run_variants(twins, actor, 16), run_variants(twins, None, 16), strict=True):
+    twins = Twin(generated_boundary("highly_dynamic"), random_variants(8, spread=0.1, seed=1))
+    runs = [(twins.begin(16), run_case(twins, on_case(each)))[1] for each in (actor, None)]
+    for ours, pi in zip(*runs, strict=True):
         assert ours.cost_tot < 0.85 * pi.cost_tot
         assert ours.tdis_tot < pi.tdis_tot
 

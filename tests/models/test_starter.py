@@ -1,4 +1,4 @@
-"""The shipped starter, which also shows that stored actors and checkpoints keep opening."""
+"""The shipped starter."""
 
 import numpy as np
 import pytest
@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 from heatpilot.models import STARTER_ACTOR, STARTER_DIR
 from heatpilot.shared.actor_file import ActorFile
 from heatpilot.shared.schedule import Period, Schedule
-from heatpilot.trainer.controllers.mpc import run_mpc
-from heatpilot.trainer.evaluation.actor_run import run_actor
-from heatpilot.trainer.evaluation.metrics import deviation_k, excess_percent, score
-from heatpilot.trainer.pipeline.checkpoint import Checkpoint
 from heatpilot.trainer.algorithms.settings import read_settings
+from heatpilot.trainer.evaluation.metrics import deviation_k, excess_percent, metrics
+from heatpilot.trainer.evaluation.runs import run_actor, run_mpc
+from heatpilot.trainer.pipeline.checkpoint import Checkpoint
+from heatpilot.trainer.sim.conditions import Conditions
 from heatpilot.trainer.sim.generated_homes import generate_homes, winter_weeks
-from heatpilot.trainer.sim.linear import LinearPlant
-from heatpilot.trainer.sim.conditions import Conditions, Simulation
+from heatpilot.trainer.sim.linear import house_plant
+from heatpilot.trainer.sim.rollout import Simulation
 from tests.support.training import short_split, spot_house
 
 STARTER = ActorFile.load(STARTER_ACTOR)
@@ -38,16 +38,14 @@ def test_it_keeps_an_unknown_home_warm_after_its_first_day(number):
 
 def test_another_currency_changes_nothing():
     euros = run_actor(STARTER, spot_house(), USUAL)
-    crowns = run_actor(STARTER, spot_house(), USUAL._replace(price=11 * USUAL.price))
+    crowns = run_actor(STARTER, spot_house(), USUAL.replace(price=11 * USUAL.price))
     np.testing.assert_allclose(crowns.indoor_c, euros.indoor_c, atol=0.01)
 
 
 def test_a_day_of_negative_prices_fills_the_house_with_heat_but_keeps_the_band():
     price, day = USUAL.price.copy(), slice(192, 288)
     price[:, day] = -0.05
-    usual, paid = (
-        run_actor(STARTER, spot_house(), c) for c in (USUAL, USUAL._replace(price=price))
-    )
+    usual, paid = (run_actor(STARTER, spot_house(), c) for c in (USUAL, USUAL.replace(price=price)))
     assert paid.modulation[:, day].mean() > 1.3 * usual.modulation[:, day].mean()
     assert deviation_k(paid)[:, 96:].max() < 0.3
 
@@ -62,23 +60,23 @@ def night_shift():
 
 @pytest.mark.parametrize(
     "conditions",
-    [USUAL._replace(price=0 * USUAL.price + 0.3), night_shift()],
+    [USUAL.replace(price=0 * USUAL.price + 0.3), night_shift()],
     ids=["flat tariff", "unseen schedule"],
 )
 def test_unusual_prices_and_schedules_get_near_optimal_control(conditions):
     run, mpc = run_actor(STARTER, spot_house(), conditions), run_mpc(spot_house(), conditions, 8)
-    assert excess_percent(score(run).cost, score(mpc).cost) < 10
+    assert excess_percent(metrics(run).cost, metrics(mpc).cost) < 10
     assert (deviation_k(run) - deviation_k(mpc))[:, 96:].max() < 0.5
 
 
 @given(st.integers(0, 96), st.integers(1, 96), st.integers(0, 96), st.floats(-1e6, 1e6))
 def test_what_stands_in_unknown_slots_is_ignored(prices, temperatures, suns, filler):
-    seen = Simulation(LinearPlant.of([spot_house()]), USUAL).observe()
-    seen = seen._replace(known_slots=np.tile([prices, temperatures, suns], (2, 1)))
+    seen = Simulation.of(house_plant(spot_house()), USUAL).observe()
+    seen = seen.replace(known_slots=np.tile([prices, temperatures, suns], (2, 1)))
     known = {"price": prices, "outdoor_c": temperatures, "solar_w_m2": suns}
     filled = {n: np.where(np.arange(96) < k, getattr(seen, n), filler) for n, k in known.items()}
     memory = STARTER.empty_memory(2)
     for plain, with_filler in zip(
-        STARTER.act(seen, memory), STARTER.act(seen._replace(**filled), memory), strict=True
+        STARTER.act(seen, memory), STARTER.act(seen.replace(**filled), memory), strict=True
     ):
-        np.testing.assert_array_equal(plain, with_filler)
+        np.testing.assert_equal(plain, with_filler)

@@ -7,8 +7,8 @@ import pytest
 
 from heatpilot.shared.validation import read_toml, validate
 from heatpilot.trainer.data.logs.log_file import read_log
-from heatpilot.trainer.plants.boptest.points import Points
-from heatpilot.trainer.plants.house_file import read_house
+from heatpilot.trainer.sim.heat_pump import Points
+from heatpilot.trainer.sim.house_file import read_house
 from tests.support.released import RELEASED, VERSIONS, assert_holds
 
 HOUSES = ["0.1.0/house.toml", "0.2.0/house.toml", "0.2.0/init/house.toml", "0.2.0/fitted.toml"]

@@ -9,8 +9,8 @@ import pytest
 from safetensors import safe_open
 from safetensors.numpy import load_file
 
-from heatpilot.shared.actor_file import ActorFile, Observation
-from heatpilot.trainer.continual.world_model import WorldModel
+from heatpilot.shared.actor_file import ActorFile
+from heatpilot.trainer.research.continual.world_model import WorldModel
 from tests.support.released import (
     RELEASED,
     VERSIONS,
@@ -41,9 +41,8 @@ def metrics_of(run):
 def test_an_actor_decides_as_it_did_and_keeps_its_metadata(run):
     actor = ActorFile.load(RELEASED / run / "actor.onnx")
     stored = np.load(RELEASED / run / "decisions.npz")
-    observation = Observation(**{name: stored[name] for name in Observation._fields})
-    modulation, memory = actor.act(observation, stored["memory"])
-    np.testing.assert_allclose(modulation, stored["modulation"], atol=1e-4)
+    outputs, memory = actor.act(stored, stored["memory"])
+    np.testing.assert_allclose(outputs.modulation, stored["modulation"], atol=1e-4)
     np.testing.assert_allclose(memory, stored["next_memory"], rtol=1e-4, atol=1e-4)
     assert_holds(actor.info.model_dump(mode="json"), metadata_of(RELEASED / run / "actor.onnx"))
 
@@ -121,6 +120,6 @@ def test_a_world_model_still_knows_its_tasks(heatpilot, copy):
 
 @pytest.mark.parametrize("run", folders_with("world_model.safetensors"))
 def test_a_world_model_keeps_every_weight(run, tmp_path):
-    WorldModel.load(RELEASED / run).save(tmp_path)
+    (tmp_path / "world_model.safetensors").write_bytes(WorldModel.load(RELEASED / run).content())
     found, stored = (load_file(f / "world_model.safetensors") for f in (tmp_path, RELEASED / run))
     np.testing.assert_equal(found, stored)

@@ -94,7 +94,7 @@ class Simulator:
     def put_initialize(self, body):
         self.twin.begin(int(body["start_time"] // DAY_S))
         self.end_s, self.overwrites = np.inf, {}
-        self.samples = [self._values(self.twin.observe().applied[0], 0.0)]
+        self.samples = [self._values(self.twin.readings().applied[0], 0.0)]
         return self.samples[-1]
 
     def put_scenario(self, body):
@@ -130,7 +130,7 @@ class Simulator:
         return float(np.clip(value, low, high))
 
     def _step(self):
-        batch = self.twin.batch
+        twin = self.twin
         speed, *switches, setpoint_k = (
             self.overwrites.get(f"{name}_u", 0)
             if self.overwrites.get(f"{name}_activate")
@@ -139,15 +139,15 @@ class Simulator:
         )
         if np.isnan(speed):
             setpoint_c = None if np.isnan(setpoint_k) else np.array([setpoint_k - ZERO_C_K])
-            state, flows = batch.plant.step_under_pi(batch.state, setpoint_c, np.array([switches]))
+            state, flows = twin.physics.step_under_pi(twin.state, setpoint_c, np.array([switches]))
         else:
-            state, flows = batch.plant.step(batch.state, np.array([[speed, *switches]]))
-        batch.record(state, flows)
+            state, flows = twin.physics.step(twin.state, np.array([[speed, *switches]]))
+        twin.record(state, flows)
         self.samples.append(self._values(np.ravel(flows[:3]), flows.compressor_w.item()))
 
     def _values(self, applied, compressor_w):
-        batch, time_s = self.twin.batch, self.twin.time_s
-        nodes_k, fitted = batch.state.nodes_c[0] + ZERO_C_K, batch.plant.parameters
+        twin, time_s = self.twin, self.twin.time_s
+        nodes_k, fitted = twin.state.nodes_c[0] + ZERO_C_K, twin.physics.parameters
         powers_w = compressor_w, applied[1] * fitted.fan_w, applied[2] * fitted.pump_w
         values = dict(zip(MEASUREMENTS, (*nodes_k[[0, SUPPLY, RETURN]], *powers_w), strict=True))
         setpoint_k = built_in_setpoint_c(is_occupied(np.array(time_s))) + ZERO_C_K
@@ -174,7 +174,7 @@ class Simulator:
     def put_forecast(self, body):
         times = self.twin.time_s + np.arange(0, body["horizon"] + 0.1, body["interval"])
         steps = (times // 900).astype(int) % 35_040
-        weather = self.twin.batch.boundary.weather
+        weather = self.twin.boundary.weather
         band_k = np.add(SCHEDULE.band_at(hour_of_week(times)), ZERO_C_K)
         series = {"TDryBul": weather.outdoor_c[steps] + ZERO_C_K}
         series |= {"TBlaSky": weather.sky_c[steps] + ZERO_C_K}
@@ -186,9 +186,9 @@ class Simulator:
 
     def get_kpi(self, _):
         """The price in force prices the whole run so far."""
-        self.twin.batch.boundary = _boundary(self.server.boundary, self.tariff)
+        self.twin.boundary = _boundary(self.server.boundary, self.tariff)
         others = {"idis_tot": 0.0, "pgas_tot": None, "pdih_tot": None, "time_rat": 0.0}
-        return self.twin.totals()._asdict() | others
+        return self.twin.kpis()[0]._asdict() | others
 
 
 def _described(unit, **more):

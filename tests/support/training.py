@@ -3,8 +3,8 @@
 from dataclasses import replace
 from functools import cache
 
-from heatpilot.trainer.data.sources import load_split
 from heatpilot.trainer.algorithms.settings import choose_settings
+from heatpilot.trainer.data.sources import load_split
 from heatpilot.trainer.sim.heat_pump import HeatPump
 from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
 

@@ -1,4 +1,6 @@
 import json
+import shutil
+import sys
 from dataclasses import replace
 
 import pytest
@@ -6,8 +8,8 @@ import torch
 
 from heatpilot.shared.actor_file import ActorFile
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.policy.export import weights_in
 from heatpilot.trainer.pipeline.job import Job, export_run, run_job
+from heatpilot.trainer.policy.export import weights_in
 from tests.support.training import short_split, spot_house, tiny
 
 
@@ -76,3 +78,32 @@ def test_a_run_is_never_overwritten_unasked(finished, other, resume, cause):
 def test_two_runs_cannot_share_a_folder(tmp_path):
     with pytest.raises(UserError, match="another run is writing here"):
         run_job(job(), tmp_path, go_on=lambda _: run_job(job(), tmp_path, overwrite=True))
+
+
+def files_in(folder):
+    return {path.name: path.read_bytes() for path in folder.glob("[a-z]*")}
+
+
+def test_a_stopped_replacement_leaves_the_old_run_whole_and_then_resumes(finished, tmp_path):
+    run = shutil.copytree(finished, tmp_path / "run")
+    assert run_job(job(seed=1), run, overwrite=True, go_on=lambda t: t.update < 4) is None
+    assert files_in(run).items() > files_in(finished).items()
+    exported = shutil.copytree(run, tmp_path / "exported")
+    assert "seed 1" in ActorFile.load(export_run(exported)).info.origin
+    assert files_in(exported).keys() == {"actor.onnx", "checkpoint.safetensors"}
+
+    run_job(job(seed=1), run, resume=True)
+    assert files_in(run).keys() == files_in(finished).keys()
+    assert "seed 1" in ActorFile.load(run / "actor.onnx").info.origin
+
+
+def test_training_leaves_the_process_as_it_was(tmp_path):
+    torch.set_num_threads(2)
+    before = torch.get_rng_state()
+    try:
+        run_job(job(updates=1), tmp_path)
+        assert torch.get_num_threads() == 2
+    finally:
+        torch.set_num_threads(1)
+    assert torch.equal(torch.get_rng_state(), before)
+    assert sys.float_info.min / 2 > 0

@@ -112,6 +112,11 @@ def start_jobs(
     return start_training(task, settings, first.transfer), infos
 
 
+def trainer_for(job: Job) -> Trainer:
+    """For callers that drive the training themselves, with no run folder."""
+    return start_jobs([job], [prepare_baselines(job.house, job.split)])[0]
+
+
 def export_and_score(
     job: Job, policy: Policy, info: ActorInfo, *, with_season: bool = True
 ) -> Scored:

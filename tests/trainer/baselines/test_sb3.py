@@ -8,18 +8,19 @@ import torch
 
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.sources import load_split
+from heatpilot.trainer.sim.conditions import Conditions
 from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
-from heatpilot.trainer.sim.linear import LinearPlant
-from heatpilot.trainer.sim.conditions import Conditions, Simulation
+from heatpilot.trainer.sim.linear import house_plant
+from heatpilot.trainer.sim.rollout import Simulation
 
 pytest.importorskip("stable_baselines3")
 
-from heatpilot.trainer.controllers import sb3
+from heatpilot.trainer.research import sb3
 from heatpilot.trainer.research.sb3 import Span, controller_for, train_baseline
 
 HOUSE = read_house(EXAMPLE_HOUSE)
 WEEKS = load_split(None, None, None).test
-SEEN = Simulation(LinearPlant.of([HOUSE]), Conditions.of(HOUSE, WEEKS)).observe()
+SEEN = Simulation.of(house_plant(HOUSE), Conditions.of(HOUSE, WEEKS)).observe()
 
 
 def weights(learner):
@@ -34,12 +35,12 @@ def test_each_learner_trains_is_watched_and_can_be_a_source(algorithm, steps):
         HOUSE,
         WEEKS,
         Span(steps=steps),
-        watcher=lambda step, _, controller: watched.append((step, controller(SEEN))),
+        watcher=lambda step, _, controller: watched.append((step, controller.function(SEEN))),
         every=Span(steps=100),
     )
     assert [step for step, _ in watched] == [*range(0, steps, 100), steps]
     assert all(((asked >= 0) & (asked <= 1)).sum() == len(WEEKS) for _, asked in watched)
-    np.testing.assert_array_equal(controller_for(trained)(SEEN), watched[-1][1])
+    np.testing.assert_array_equal(controller_for(trained).function(SEEN), watched[-1][1])
 
     untrained = train_baseline(algorithm, HOUSE, WEEKS, Span(steps=1))
     assert not torch.equal(weights(untrained), weights(trained))

@@ -52,7 +52,7 @@ def test_a_saved_world_model_takes_on_another_home(heatpilot):
 
 
 def test_the_paper_preset_runs_its_dyna_loop(heatpilot):
-    small = {"real_episodes": 1, "batch": 16, "hypernetwork_width": 8, "width": 8}
+    small = {"real_episodes": 1, "batch": 16, "hypernetwork_width": 8, "width": 64, "depth": 3}
     write_tiny_config(Path("small.toml"), **QUICK | small)
     assert (
         heatpilot("continual --out run --preset paper --task compressor --config small.toml")[0]

@@ -6,14 +6,14 @@ import pandas as pd
 import pytest
 
 from heatpilot.shared.actor_file import ActorFile, ActorInfo
-from heatpilot.trainer.evaluation.compare import compare
 from heatpilot.trainer.data.sources import load_split
-from heatpilot.trainer.evaluation.house_choice import house_for
+from heatpilot.trainer.evaluation.compare import compare
+from heatpilot.trainer.evaluation.gate import Verdict
 from heatpilot.trainer.fleet import folder, run, stages
-from heatpilot.trainer.fleet.outcome import Verdict
-from heatpilot.trainer.policy.v1.network import Actor
-from heatpilot.trainer.policy.export import export_actor
 from heatpilot.trainer.operations.targets import actors_for
+from heatpilot.trainer.policy.export import export_actor
+from heatpilot.trainer.policy.v1.network import PolicyV1
+from heatpilot.trainer.sim.house_file import house_for
 from tests.support.fleet import actors_in, records_in, write_example, write_houses
 from tests.support.training import short_split
 
@@ -27,7 +27,7 @@ def _short_weeks(monkeypatch):
 
 
 def write_idle_actor(path):
-    actor = Actor(8, 1, estimates_house=False)
+    actor = PolicyV1(64, 3, estimates_house=False)
     actor.output.bias.data.fill_(-9)
     Path(path).write_bytes(export_actor(actor, ActorInfo()))
 
@@ -67,7 +67,10 @@ def test_an_actor_that_loses_to_the_thermostat_is_withheld(heatpilot):
 
     code, out, _ = heatpilot(f"{FLEET} --from idle.onnx --overwrite")
     assert (code, out.splitlines()[0]) == (0, "0 released, 1 withheld, 0 failed")
-    assert [path.name for path in OUT.glob("*/*.onnx")] == ["withheld.onnx"]
+    assert sorted(path.name for path in OUT.glob("*/*.onnx")) == [
+        "superseded.onnx",
+        "withheld.onnx",
+    ]
     load = pd.read_csv(OUT / "load.csv")
     assert load.fleet_kw.equals(load.thermostats_kw)
 
@@ -85,7 +88,7 @@ def test_a_home_that_breaks_the_training_fails_alone(heatpilot, monkeypatch):
     train = stages.train
 
     def train_but_h1(homes, *given):
-        if any(home.house.name == "h1" for home in homes):
+        if any(home.job.house.name == "h1" for home in homes):
             raise MemoryError("no room")
         return train(homes, *given)
 

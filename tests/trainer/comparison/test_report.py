@@ -4,14 +4,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from heatpilot.shared.spec import Signals
+from heatpilot.trainer.data.sources import load_split
+from heatpilot.trainer.evaluation.metrics import CurvePoint, metrics
 from heatpilot.trainer.evaluation.report import render_report
 from heatpilot.trainer.evaluation.results import Comparison
 from heatpilot.trainer.evaluation.season_saving import season_saving
-from heatpilot.trainer.data.sources import load_split
-from heatpilot.trainer.evaluation.learning_curve import CurvePoint
-from heatpilot.trainer.evaluation.metrics import score
-from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
 from heatpilot.trainer.sim.conditions import Trajectory
+from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
 
 HOUSE = read_house(EXAMPLE_HOUSE)
 WEEKS = load_split(None, None, None).test[:3]
@@ -21,12 +21,22 @@ CURVE = [CurvePoint(n, 1000 * n, 2.0 * n, 300 / n**3, 9 / n, 0.1, 300 / n) for n
 def run(kwh, indoor_c=21.0, price=0.25):
     ones = np.ones((len(WEEKS), 672))
     kwh = np.reshape(kwh, (-1, 1))
-    return Trajectory(*(ones * value for value in (indoor_c, 0.4, kwh, price, 20, 23, 4)))
+    return Trajectory(
+        Signals(
+            indoor_c=indoor_c,
+            modulation=0.4,
+            electricity_kwh=kwh,
+            price=price,
+            lower_c=20,
+            upper_c=23,
+            outdoor_c=4,
+        ).map(lambda value: ones * value)
+    )
 
 
 def comparison(**runs):
     runs = {"actor": run(0.8), "thermostat": run(1.0), "mpc": run(0.75)} | runs
-    scores = {contender: score(trajectory) for contender, trajectory in runs.items()}
+    scores = {contender: metrics(trajectory) for contender, trajectory in runs.items()}
     return Comparison(HOUSE, WEEKS, "generated weather and prices", runs, scores)
 
 

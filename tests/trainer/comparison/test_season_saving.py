@@ -1,18 +1,20 @@
+import itertools
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from heatpilot.trainer.controllers.heating_curve import run_lowest_curve
-from heatpilot.trainer.comparison import answer
-from heatpilot.trainer.evaluation.results import Comfort, Saving
-from heatpilot.trainer.evaluation.season_saving import season_saving
-from heatpilot.trainer.controllers.actor import run_closed_loop
+from heatpilot.trainer.controllers.actor import Stateless
+from heatpilot.trainer.evaluation import summary_text
 from heatpilot.trainer.evaluation.metrics import cold_kelvin_hours
+from heatpilot.trainer.evaluation.results import Comfort, Saving
+from heatpilot.trainer.evaluation.runs import run_lowest_curve
+from heatpilot.trainer.evaluation.season_saving import season_saving
+from heatpilot.trainer.sim.conditions import Conditions
 from heatpilot.trainer.sim.heat_pump import HeatPump
 from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
-from heatpilot.trainer.sim.linear import LinearPlant
-from heatpilot.trainer.sim.conditions import Conditions, Simulation
+from heatpilot.trainer.sim.linear import house_plant
+from heatpilot.trainer.sim.rollout import simulate
 from tests.support.training import short_split
 
 HOUSE = read_house(EXAMPLE_HOUSE).model_copy(update={"heat_pump": HeatPump(capacity_kw=8, cop=4)})
@@ -27,8 +29,9 @@ HOLDING = HOUSE.holding_modulation(20.5, np.zeros(3))
 
 
 def play(modulation_at):
-    simulation = Simulation(LinearPlant.of([HOUSE]), Conditions.of(HOUSE, SPLIT.test))
-    return run_closed_loop(simulation, lambda _: modulation_at(simulation.step_index))
+    steps = itertools.count()
+    controller = Stateless(lambda _: modulation_at(next(steps)))
+    return simulate(house_plant(HOUSE), controller, Conditions.of(HOUSE, SPLIT.test))
 
 
 HELD = play(lambda _: HOLDING)
@@ -39,7 +42,7 @@ def saving(actor, split=SPLIT, elsewhere=()):
 
 
 def cheaper(*shares):
-    return HELD._replace(price=HELD.price * (1 - np.array(shares)[:, None]))
+    return HELD.replace(price=HELD.price * (1 - np.array(shares)[:, None]))
 
 
 def test_the_bill_is_seven_months_with_fees_and_vat():
@@ -75,9 +78,9 @@ def test_the_range_grows_where_weeks_or_houses_disagree():
 )
 def test_the_answer_in_words(percents, is_relative, words):
     house = HOUSE.model_copy(update={"costs_are_relative": is_relative})
-    assert answer.verdict("curve", Saving(1000, *percents, Comfort(20, 0, 0)), house).endswith(
-        words
-    )
+    assert summary_text.verdict(
+        "curve", Saving(1000, *percents, Comfort(20, 0, 0)), house
+    ).endswith(words)
 
 
 def test_the_curve_is_as_low_as_its_allowance_of_cold_lets_it_be():

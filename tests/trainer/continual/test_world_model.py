@@ -6,18 +6,19 @@ import torch
 from safetensors.torch import save_file
 
 from heatpilot.shared.guard import PumpLimits
+from heatpilot.shared.spec import Signals
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.research.continual.history_model import HistoryModel
 from heatpilot.trainer.research.continual.learned_plant import homes_of, prefers_pulses
-from heatpilot.trainer.research.continual.real_steps import RealSteps, explorer
+from heatpilot.trainer.research.continual.real_steps import Excitation, RealSteps
+from heatpilot.trainer.research.continual.tasks import case_task
 from heatpilot.trainer.research.continual.world_model import WORLD_MODEL_NAME, WorldModel
-from heatpilot.trainer.algorithms.trainer import start_torch
-from heatpilot.trainer.sim.plant import Surroundings
+from heatpilot.trainer.sim.rollout import instants, stack
 
 
 def explored(twin, day, actuators):
-    steps = RealSteps(twin, [day])
-    steps.run_until(7 * 96, explorer(np.random.default_rng(day), actuators))
+    steps = RealSteps(case_task(twin, 1).source.begin, [day])
+    steps.run_until(7 * 96, Excitation(np.random.default_rng(day), actuators))
     return steps.records()[0]
 
 
@@ -27,7 +28,7 @@ def error_k(model, record):
 
 @pytest.fixture(scope="module")
 def fitted(twin):
-    start_torch(0)
+    torch.manual_seed(0)
     model = HistoryModel()
     model.hypernetwork.add_task()
     model.fit(0, [explored(twin, 31, 1)], updates=120, beta=0)
@@ -68,18 +69,17 @@ def test_the_regulariser_keeps_a_task_that_beta_zero_forgets(fitted, twin):
 def test_the_plant_that_the_actor_trains_in_is_the_network_that_was_fitted(fitted, twin):
     members, record = fitted.ensemble(0), explored(twin, 333, 1)
     plant = homes_of(members, PumpLimits(), is_pulsed=False).plant
-    weather = (s[:, None].expand(-1, 100) for s in (record.outdoor_c, record.solar_w_m2))
-    around = Surroundings(*weather, record.lower_c[:, None], torch.zeros(100), torch.ones(100))
-    drive = plant.meet(around)
+    series = Signals(outdoor_c=record.outdoor_c, solar_w_m2=record.solar_w_m2).map(
+        lambda s: s[:, None].expand(-1, 100)
+    )
+    nominal = {"unknown_gains": torch.zeros(100), "heat_factor": torch.ones(100)}
+    inputs = plant.prepare(series.replace(band_c=record.lower_c[:, None, None], **nominal))
 
     def stepped_c(modulation):
-        state, rooms_c = plant.steady_state(torch.full((100,), 21.0), torch.zeros(100)), []
-        for step, speed in enumerate(modulation):
-            state = plant.step(
-                state, speed.expand(100, 1), drive.drift[step], drive.full_heat[step]
-            )
-            rooms_c.append(state[:, 0])
-        return torch.stack(rooms_c, dim=1)
+        states = [plant.reset(Signals(day_mean_c=torch.zeros(1, 100)))]
+        for speed, now in zip(modulation, instants(inputs), strict=True):
+            states.append(plant.step(states[-1], Signals(modulation=speed.expand(100, 1)), now))
+        return stack(states[1:]).x[..., 0].T
 
     # Their starts differ, so what a change of the commands does is compared.
     changed = record.applied.clone()

@@ -7,7 +7,8 @@ import pytest
 
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.logs import log_file
-from heatpilot.trainer.data.logs.log_file import LogChoices, read_log
+from heatpilot.trainer.data.logs.choices import LogChoices
+from heatpilot.trainer.data.logs.log_file import read_log
 from heatpilot.trainer.data.tables.csv_file import SizeLimits
 from tests.support.logs import ENTITIES, simulated_log, write_history, write_wide
 

@@ -1,10 +1,11 @@
+import asyncio
 import json
 import os
 import socket
 import subprocess
 import sys
-import time
 from contextlib import suppress
+from functools import cache
 from ipaddress import ip_address
 
 import psutil
@@ -13,23 +14,10 @@ import pytest
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.fleet.workers import start_workers
 from tests.support.fleet import actors_in, write_houses
+from tests.support.mishaps import die_once
 from tests.support.training import write_tiny_config
 
-pytest.importorskip("ray")
-
 FLEET = sys.executable, "-m", "tests.support.fleet", "fleet"
-
-
-def busy_worker(under, run, stage=""):
-    """Ray names a worker's process after its task."""
-    while run.poll() is None:
-        for process in psutil.Process(under).children(recursive=True):
-            with suppress(psutil.Error):
-                title = " ".join(process.cmdline()).strip()
-                if title in [f"ray::{name}" for name in ([stage] if stage else ["train", "judge"])]:
-                    return process
-        time.sleep(0.03)
-    pytest.fail("the run ended before a worker was seen at work")
 
 
 def is_loopback(text):
@@ -37,37 +25,56 @@ def is_loopback(text):
     return (getattr(address, "ipv4_mapped", None) or address).is_loopback
 
 
-def test_a_cluster_that_loses_a_worker_and_a_node_gives_the_same_actors(tmp_path, pytestconfig):
-    homes, config = write_houses(tmp_path / "homes", 8), write_tiny_config(tmp_path / "tiny.toml")
-    command = *FLEET, homes, "--config", config, "--batch", "2", "--out"
-    here = {"cwd": pytestconfig.rootpath, "text": True}
-    subprocess.run([*command, tmp_path / "alone", "--workers", "1"], check=True, **here)
+@pytest.fixture(scope="module")
+def fleet(tmp_path_factory, pytestconfig):
+    """Runs a small fleet as a process, and returns its actors."""
+    folder = tmp_path_factory.mktemp("fleet")
+    homes, config = write_houses(folder / "homes", 3), write_tiny_config(folder / "tiny.toml")
 
-    nodes = [sys.executable, "-m", "tests.support.cluster"]
+    def actors_with(option, value, **environment):
+        out = tmp_path_factory.mktemp("out")
+        command = *FLEET, homes, "--config", config, "--batch", "2", "--out", out, option, value
+        subprocess.run(command, check=True, cwd=pytestconfig.rootpath, env=os.environ | environment)
+        return actors_in(out)
+
+    return cache(actors_with)
+
+
+def test_a_pool_of_processes_gives_the_same_actors(fleet):
+    assert len(fleet("--workers", "1")) == 3
+    assert fleet("--workers", "2") == fleet("--workers", "1")
+
+
+def test_a_pool_repeats_a_stage_whose_process_dies(tmp_path):
+    with start_workers(2, None, False) as workers:
+        assert asyncio.run(workers.call(die_once, tmp_path / "died")) == "second try"
+
+
+def test_a_cluster_outlives_a_worker_and_a_node_and_gives_the_same_actors(
+    fleet, tmp_path, pytestconfig
+):
+    pytest.importorskip("ray")
+    nodes, here = (
+        [sys.executable, "-m", "tests.support.cluster"],
+        {"cwd": pytestconfig.rootpath, "text": True},
+    )
     with subprocess.Popen(nodes, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **here) as cluster:
-        address, settings, second_node = json.loads(cluster.stdout.readline())
-        joined = [*command, tmp_path / "spread", "--ray-address", address]
-        with subprocess.Popen(joined, env=os.environ | settings, **here) as run:
-            try:
-                busy_worker(cluster.pid, run, "train").kill()
-                busy_worker(second_node, run)
-                sockets = [
-                    connection
-                    for process in psutil.Process(cluster.pid).children(recursive=True)
-                    if process.status() != psutil.STATUS_ZOMBIE
-                    for connection in process.net_connections()
-                ]
-                print(file=cluster.stdin, flush=True)
-                assert run.wait(300) == 0
-            finally:
-                run.kill()
+        address, settings = json.loads(cluster.stdout.readline())
+        # Each stage ends its own process or node, so nothing hangs on who is quicker.
+        mishaps = [sys.executable, "-m", "tests.support.mishaps", address, tmp_path]
+        said = subprocess.check_output(mishaps, env=os.environ | settings, **here)
+        assert said.splitlines()[-2:] == ["second try", "second try"]
+        assert fleet("--ray-address", address, **settings) == fleet("--workers", "1")
+        sockets = []
+        for process in psutil.Process(cluster.pid).children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                sockets += process.net_connections()
     assert sockets
     assert all(is_loopback(connection.laddr.ip) for connection in sockets)
-    assert len(actors_in(tmp_path / "spread")) == 8
-    assert actors_in(tmp_path / "spread") == actors_in(tmp_path / "alone")
 
 
 def test_an_address_with_no_cluster_is_refused_at_once():
+    pytest.importorskip("ray")
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{unheard.getsockname()[1]}"

@@ -3,18 +3,21 @@ import onnx
 import pytest
 import torch
 
+from heatpilot.models import GRAPHS_DIR
 from heatpilot.shared.actor_file import ActorFile, ActorInfo
-from heatpilot.trainer.evaluation.actor_run import run_actor
-from heatpilot.trainer.learning import export
-from heatpilot.trainer.policy.v1.network import Actor
-from heatpilot.trainer.learning.source import choose_source
-from heatpilot.trainer.learning.validation import Validation
+from heatpilot.shared.spec import format_1_spec
+from heatpilot.trainer.cli.graphs import default_policies
+from heatpilot.trainer.evaluation.runs import run_actor
+from heatpilot.trainer.pipeline.checkpoint import choose_source
+from heatpilot.trainer.policy import export
+from heatpilot.trainer.policy.v1.network import PolicyV1
+from heatpilot.trainer.tasks.linear import Validation
 from tests.support.training import short_split, spot_house
 
 ACTORS = {
-    "for one house": lambda: Actor(16, 2, estimates_house=False),
-    "for any house": lambda: Actor(16, 3, estimates_house=True),
-    "advised": lambda: Actor(16, 1, False, advisor=Actor(8, 2, estimates_house=True)),
+    "for one house": lambda: PolicyV1(64, 3, estimates_house=False),
+    "for any house": lambda: PolicyV1(96, 3, estimates_house=True),
+    "advised": lambda: PolicyV1(16, 1, False, advisor=PolicyV1(8, 2, estimates_house=True)),
 }
 
 
@@ -40,8 +43,10 @@ def test_the_file_has_the_promised_tensors_and_gives_its_weights_back(kind):
         },
         **{"known_slots": ["batch", 3], "memory": memory, "next_memory": memory},
     }
-    again = Actor.from_weights(export.weights_in(content))
+    again = PolicyV1.from_weights(export.weights_in(content))
     torch.testing.assert_close(again.state_dict(), actor.state_dict())
+    assert ActorFile(content, kind).info.spec == format_1_spec()
+    assert b"site-packages" not in content
 
 
 def test_the_file_runs_a_house_as_training_does():
@@ -71,3 +76,8 @@ def test_actors_of_one_shape_share_a_trace_but_not_their_weights(monkeypatch):
     weights = export.weights_in(export.export_actor(second, ActorInfo()))
     assert torch.equal(weights["output.weight"], second.output.weight)
     assert not torch.equal(weights["output.weight"], first.output.weight)
+
+
+def test_the_default_settings_need_no_trace_and_no_graph_is_left_over():
+    names = {export.graph_name(policy) for policy in default_policies()}
+    assert names == {path.name for path in GRAPHS_DIR.glob("*.graph")}

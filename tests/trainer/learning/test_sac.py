@@ -1,17 +1,18 @@
 import pytest
 import torch
 
-from heatpilot.trainer.policy.v1.network import log_probability, squash
-from heatpilot.trainer.learning.replay import Experience, Replay
-from heatpilot.trainer.algorithms.sac import lambda_returns
+from heatpilot.shared.spec import Signals
+from heatpilot.trainer.algorithms.sac import Replay
+from heatpilot.trainer.algorithms.shac import lambda_returns
 from heatpilot.trainer.algorithms.soap import Soap
-from heatpilot.trainer.algorithms.trainer import Training
+from heatpilot.trainer.pipeline.job import Job, trainer_for
+from heatpilot.trainer.policy.v1.network import squash, squashed_log_prob
 from tests.support.training import short_split, spot_house, tiny
 
 
 def test_the_default_mode_learns_to_keep_the_band_cheaply():
     settings = tiny(updates=150, episodes=48, steps=48, practice_weeks=48, width=32)
-    training = Training.of_house(spot_house(), short_split(7), settings)
+    training = trainer_for(Job(spot_house(), short_split(7), settings))
     list(training.run())
     untrained, trained = training.curve[0], training.curve[-1]
     assert untrained.score > 100
@@ -21,7 +22,7 @@ def test_the_default_mode_learns_to_keep_the_band_cheaply():
 
 def test_the_model_free_mode_learns_without_a_gradient_through_the_plant():
     settings = tiny(mode="model-free", updates=500, episodes=64, steps=2, practice_weeks=48)
-    training = Training.of_house(spot_house(), short_split(7), settings)
+    training = trainer_for(Job(spot_house(), short_split(7), settings))
     list(training.run())
     assert training.curve[-1].score < training.curve[0].score / 3
 
@@ -40,7 +41,7 @@ def test_replay_keeps_each_step_with_its_own_successor_when_it_wraps():
     replay = Replay(capacity=10)
     for first in range(0, 500, 100):
         instants = (first + torch.arange(3.0)[:, None] + 10 * torch.arange(2))[..., None]
-        replay.add(Experience(*[instants] * len(Experience._fields)))
+        replay.add(Signals(reward=instants, action=-instants))
     before, after = replay.sample(200).reward[..., 0]
     assert (after == before + 1).all()
     assert len(before.unique()) == 10
@@ -51,7 +52,7 @@ def test_the_squashed_density_integrates_to_one():
     noise = torch.linspace(-6, 6, 20_000).double()
     log_std, unit = torch.tensor(-0.5), 0.3
     sample = 0.4 + noise * log_std.exp()
-    density = log_probability(sample[:, None], noise[:, None], log_std, unit).exp()[:, 0]
+    density = squashed_log_prob(sample[:, None], noise[:, None], log_std, unit).exp()
     assert torch.trapezoid(density, squash(sample, unit) / unit) == pytest.approx(1, abs=1e-3)
 
 
@@ -64,6 +65,6 @@ def test_soap_solves_an_ill_conditioned_regression_and_leaves_unused_weights_alo
     optimiser = Soap([weight])
     for step in range(400):
         loss = (inputs @ weight.T - wanted).square().mean()
-        optimiser.descend(torch.autograd.grad(loss, [weight]), 0.5 * (1 - step / 400))
+        optimiser.step(torch.autograd.grad(loss, [weight]), 0.5 * (1 - step / 400))
     assert loss < 0.01 * wanted.var()
     assert weight[:, -1].abs().max() < 1e-3

@@ -7,22 +7,24 @@ from safetensors.torch import load_file, save_file
 
 from heatpilot.models import STARTER_ACTOR, STARTER_DIR
 from heatpilot.shared.actor_file import ActorFile, ActorInfo
+from heatpilot.shared.spec import format_1_spec
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.research.regimes import distance
+from heatpilot.trainer.pipeline.checkpoint import Checkpoint, choose_source
+from heatpilot.trainer.pipeline.job import Job, trainer_for
+from heatpilot.trainer.pipeline.tensor_file import tensor_file
 from heatpilot.trainer.policy.export import export_actor, with_info
-from heatpilot.trainer.learning.source import choose_source, describe_choice
-from heatpilot.trainer.algorithms.trainer import Training
-from heatpilot.trainer.tasks.transfer import Transfer
+from heatpilot.trainer.research.regimes import REGIMES, describe_choice, distance
 from heatpilot.trainer.sim.generated_homes import generate_homes
 from heatpilot.trainer.sim.house import Dynamics
 from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
+from heatpilot.trainer.tasks.transfer import Transfer
 from tests.support.actors import write_actor
 from tests.support.training import short_split, spot_house, tiny
 
 
 def transferred(regime, **settings):
-    transfer = Transfer(choose_source(None), regime)
-    training = Training.of_house(spot_house(), short_split(), tiny(**settings), transfer)
+    transfer = Transfer(choose_source(None), REGIMES[regime])
+    training = trainer_for(Job(spot_house(), short_split(), tiny(**settings), transfer))
     list(training.run())
     return training
 
@@ -37,18 +39,18 @@ def unchanged(network, source):
 @pytest.mark.parametrize("regime", ["zero-shot", "independent", "frozen", "full"])
 def test_each_regime_tunes_what_it_should_and_exports(regime, mode):
     source, training = choose_source(None), transferred(regime, mode=mode)
-    actor, weights = training.sac.actor, source.actor.state_dict()
+    actor, weights = training.learner.actor, source.actor.state_dict()
     if regime == "zero-shot":
         assert unchanged(training.best, weights) == dict(source.actor.named_parameters()).keys()
     elif regime == "independent":
         assert unchanged(actor.advisor, weights) == dict(source.actor.named_parameters()).keys()
-        assert not unchanged(actor, weights) | unchanged(training.sac.critics, source.critics)
+        assert not unchanged(actor, weights) | unchanged(training.learner.critics, source.critics)
     elif regime == "frozen":
         layers = {name.rsplit(".", 1)[0] for name in unchanged(actor, weights)}
         assert layers == {"from_forecast", "from_sensed", "hidden.0"}
-        assert unchanged(training.sac.critics, source.critics) == {"weights.0", "biases.0"}
+        assert unchanged(training.learner.critics, source.critics) == {"weights.0", "biases.0"}
     else:
-        assert not unchanged(actor, weights) | unchanged(training.sac.critics, source.critics)
+        assert not unchanged(actor, weights) | unchanged(training.learner.critics, source.critics)
         assert training.curve[1].score < 30
     assert ActorFile(export_actor(actor, ActorInfo()), regime).actuators == 1
 
@@ -57,8 +59,8 @@ def test_ruinous_fine_tuning_returns_nothing_worse_than_the_source():
     training = transferred("full", learning_rate=0.1, updates=20)
     began, ended = training.curve[0], training.curve[-1]
     assert ended.score > began.score + 10
-    kept = training.validation.run(training.best)
-    assert type(began).of(kept, training.validation.mpc, 0, 0, 0).score <= began.score
+    kept = training.task.validation.run(training.best)
+    assert type(began).of(kept, training.task.validation.mpc).score <= began.score
 
 
 def test_a_lone_actor_file_is_a_source(tmp_path):
@@ -68,12 +70,25 @@ def test_a_lone_actor_file_is_a_source(tmp_path):
 
 
 def later_actor(folder):
-    (folder / "actor.onnx").write_bytes(with_info(STARTER_ACTOR.read_bytes(), ActorInfo(format=2)))
+    (folder / "actor.onnx").write_bytes(with_info(STARTER_ACTOR.read_bytes(), ActorInfo(format=99)))
 
 
 def later_checkpoint(folder):
     path = folder / "checkpoint.safetensors"
-    save_file({name: t.clone() for name, t in load_file(path).items()}, path, {"format": "2"})
+    save_file({name: t.clone() for name, t in load_file(path).items()}, path, {"format": "3"})
+
+
+def later_network(folder):
+    info = ActorInfo(spec=format_1_spec().model_copy(update={"network": "v99"}))
+    (folder / "actor.onnx").write_bytes(with_info(STARTER_ACTOR.read_bytes(), info))
+
+
+def later_network_in_checkpoint(folder):
+    (folder / "actor.onnx").unlink()
+    record, tensors, _ = Checkpoint.load(folder)
+    info = ActorInfo(spec=format_1_spec().model_copy(update={"network": "v99"}))
+    text = record.model_copy(update={"info": info}).model_dump_json()
+    (folder / "checkpoint.safetensors").write_bytes(tensor_file(2, tensors, record=text))
 
 
 def three_actuators(folder):
@@ -87,10 +102,12 @@ def cut_short(name):
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (later_actor, "actor.onnx: actor format 2"),
-        (later_checkpoint, "checkpoint.safetensors: checkpoint format '2'"),
+        (later_actor, "actor.onnx: actor format 99"),
+        (later_checkpoint, "checkpoint.safetensors: checkpoint format '3'"),
         (cut_short("actor.onnx"), "actor.onnx: damaged"),
         (cut_short("checkpoint.safetensors"), "checkpoint.safetensors: damaged"),
+        (later_network, "actor.onnx: network 'v99'.*upgrade"),
+        (later_network_in_checkpoint, "checkpoint.safetensors: network 'v99'.*upgrade"),
         (three_actuators, "actor.onnx: the source drives 3 actuators"),
         (lambda folder: write_actor(folder / "actor.onnx"), "actor.onnx: its network is not one"),
         (shutil.rmtree, "source: no such run"),

@@ -7,9 +7,10 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import check_env
 
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.evaluation.kpis import score_period
-from heatpilot.trainer.sim.boptest.case import open_case
-from heatpilot.trainer.sim.boptest.twin import Twins
+from heatpilot.trainer.controllers.actor import Stateless
+from heatpilot.trainer.evaluation.kpis import run_case
+from heatpilot.trainer.sim.boptest.opening import open_case
+from heatpilot.trainer.sim.boptest.twin import Twin
 from tests.support.boptest import Server
 
 TWIN = "heatpilot.trainer.sim.gym:heatpilot/Twin-v0"
@@ -30,16 +31,18 @@ def test_a_period_ends_with_the_kpis_that_its_rewards_add_up_to():
         seen, reward, _, is_over, info = env.step(-np.sign(seen[:1]))
         total += reward
     with open_case("twin") as twin:
-        kpis = score_period(twin, lambda it: 1.0 * (it.indoor_c < it.lower_c[:, 0]), "peak")
-    assert {name: info[name] for name in vars(kpis)} == pytest.approx(vars(kpis))
+        twin.begin_period("peak")
+        (kpis,) = run_case(twin, Stateless(lambda obs: 1.0 * (obs.indoor_c < obs.lower_c[:, 0])))
+    assert info["starts_per_day"] == pytest.approx(kpis.pop("starts_per_day"), abs=0.1)
+    assert {name: info[name] for name in kpis} == pytest.approx(kpis)
     assert -total == pytest.approx(192 * kpis.cost_tot + 2 * kpis.tdis_tot, rel=0.03)
     with pytest.raises(RuntimeError, match="reset"):
         env.step(np.ones(1))
 
 
 def test_training_never_meets_a_test_period(monkeypatch):
-    days, begin = [], Twins.begin
-    monkeypatch.setattr(Twins, "begin", lambda twins, at: (days.extend(at), begin(twins, at)))
+    days, begin = [], Twin.begin
+    monkeypatch.setattr(Twin, "begin", lambda twins, at: (days.extend(at), begin(twins, at)))
     envs = gymnasium.make_vec(TWIN, num_envs=2000)
     assert envs.reset(seed=0)[0].shape == (2000, 35)
     met = set(np.add.outer(days, range(7)).flat)

@@ -6,12 +6,13 @@ from gymnasium.utils.env_checker import check_env
 from heatpilot.shared.guard import PumpLimits
 from heatpilot.shared.tariff import Tariff
 from heatpilot.shared.validation import UserError
+from heatpilot.trainer.controllers.flat_policy import flat_policy
 from heatpilot.trainer.data.sources import load_split
-from heatpilot.trainer.controllers.actor import run_closed_loop
-from heatpilot.trainer.sim.gym_spaces import controller_of, flat_observation
+from heatpilot.trainer.sim.conditions import Conditions
+from heatpilot.trainer.sim.gym_spaces import flat_observation
 from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
-from heatpilot.trainer.sim.linear import LinearPlant
-from heatpilot.trainer.sim.conditions import Conditions, Simulation
+from heatpilot.trainer.sim.linear import house_plant
+from heatpilot.trainer.sim.rollout import Simulation, simulate
 
 ID = "heatpilot.trainer.sim.gym:heatpilot/House-v0"
 STEPS = 48
@@ -63,8 +64,7 @@ def test_the_reward_is_the_papers_and_the_end_a_truncation():
 def test_a_policy_run_as_a_controller_does_what_it_did_in_the_environment():
     steps = play(gymnasium.make(ID, building=UNLIMITED, **ONE_EPISODE), too_cool)
     conditions = Conditions.of(UNLIMITED, ONE_EPISODE["seasons"])
-    simulation = Simulation(LinearPlant.of([UNLIMITED]), conditions)
-    run = run_closed_loop(simulation, controller_of(too_cool))
+    run = simulate(house_plant(UNLIMITED), flat_policy(too_cool), conditions)
     np.testing.assert_allclose(run.indoor_c[0], column(steps, "indoor_c"))
     np.testing.assert_allclose((run.electricity_kwh * run.price)[0], column(steps, "cost"))
 
@@ -114,9 +114,9 @@ def test_the_currency_changes_neither_observation_nor_reward():
 
 
 def test_a_forecast_with_unknown_slots_is_refused():
-    seen = Simulation(LinearPlant.of([HOUSE]), Conditions.of(HOUSE, [WEEK])).observe()
+    seen = Simulation.of(house_plant(HOUSE), Conditions.of(HOUSE, [WEEK])).observe()
     with pytest.raises(ValueError, match="all 96 slots"):
-        flat_observation(seen._replace(known_slots=seen.known_slots / 2))
+        flat_observation(seen.replace(known_slots=seen.known_slots / 2))
 
 
 @pytest.mark.parametrize(

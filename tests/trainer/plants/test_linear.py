@@ -4,11 +4,13 @@ import pytest
 import torch
 from scipy.integrate import solve_ivp
 
+from heatpilot.shared.spec import Signals
 from heatpilot.trainer.sim.heat_pump import HeatPump
 from heatpilot.trainer.sim.house import Dynamics, House
 from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
 from heatpilot.trainer.sim.linear import LinearPlant
 from heatpilot.trainer.sim.rc_network import Link, Network, Node
+from heatpilot.trainer.sim.rollout import instants, stack
 
 NETWORK = Network(
     nodes=(
@@ -32,11 +34,11 @@ def tensor(values):
 
 def roll_out(plant, state, modulation, outdoor_c, solar_w_m2):
     """The series are (steps, B), and the states after each step (steps, B, n)."""
-    drive, states = plant.drive(outdoor_c, solar_w_m2), []
-    for held, drift, full_heat in zip(modulation, drive.drift, drive.full_heat, strict=True):
-        state = plant.step(state, held[:, None], drift, full_heat)
-        states.append(state)
-    return torch.stack(states)
+    inputs = plant.prepare(Signals(outdoor_c=outdoor_c, solar_w_m2=solar_w_m2))
+    states = [Signals(x=state)]
+    for held, now in zip(modulation, instants(inputs), strict=True):
+        states.append(plant.step(states[-1], Signals(modulation=held[:, None]), now))
+    return stack(states[1:]).x
 
 
 def test_a_step_solves_the_heat_equations_exactly():
@@ -89,7 +91,7 @@ def test_gradients_of_temperature_and_electricity_are_right():
 
     def outcomes(modulation):
         states = roll_out(plant, tensor([[20, 24]] * 2), modulation, weather, weather)
-        return states, plant.electricity_kwh(modulation, plant.drive(weather, weather).full_kwh)
+        return states, plant.electricity_kwh(modulation, plant.at_full_load(weather)[1])
 
     modulation = tensor([[0.1, 0.5], [0.9, 0.3], [0.6, 0.7]]).requires_grad_()
     assert torch.autograd.gradcheck(outcomes, modulation)
@@ -101,7 +103,7 @@ def test_gradients_of_temperature_and_electricity_are_right():
 )
 def test_electricity_follows_the_data_sheet_and_the_part_load_loss(outdoor_c, modulation, kw):
     plant = LinearPlant.of([HOUSE])
-    full_kwh = plant.drive(tensor([outdoor_c]), tensor([0])).full_kwh
+    full_kwh = plant.at_full_load(tensor([outdoor_c]))[1]
     assert plant.electricity_kwh(tensor([modulation]), full_kwh).item() == pytest.approx(kw / 4)
 
 
@@ -114,6 +116,6 @@ def test_the_authors_run_is_reproduced(real_data):
 
     states = roll_out(plant, tensor([[21] * 5]), modulation, *weather)
     np.testing.assert_allclose(states[:, 0, 0], run["t_in_next_C"], atol=1e-3, rtol=0)
-    electricity_kwh = plant.electricity_kwh(modulation, plant.drive(*weather).full_kwh)
+    electricity_kwh = plant.electricity_kwh(modulation, plant.at_full_load(weather[0])[1])
     cost = electricity_kwh[:, 0].numpy() @ season["price_eur_mwh"]
     assert cost == pytest.approx(169_769.94, rel=1e-6)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from heatpilot.trainer.learning.ground import Ground
+from heatpilot.trainer.pipeline.job import Job, trainer_for
 from heatpilot.trainer.sim.house import HEAT, OUTDOOR
 from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
 from heatpilot.trainer.sim.rc_network import Network
@@ -11,7 +11,7 @@ from tests.support.training import short_split, tiny
 def test_training_practises_on_houses_that_are_as_far_off_as_the_file_says(tmp_path):
     path = tmp_path / "house.toml"
     path.write_text(EXAMPLE_HOUSE.read_text() + "[uncertainty]\nheat_loss_percent = 25")
-    plant = Ground.of_house(read_house(path), short_split(1), tiny()).homes.plant
+    plant = trainer_for(Job(read_house(path), short_split(1), tiny())).task.homes.plant
     stated, *others = 1000 / plant.settled[:, 0, HEAT].numpy()
     assert stated == pytest.approx(190)
     assert np.sort(others) == pytest.approx([190 / 1.25] * 4 + [190 * 1.25] * 4, rel=0.02)

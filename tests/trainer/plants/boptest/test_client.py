@@ -3,21 +3,25 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from heatpilot.shared.spec import Signals
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.sim.boptest.case import open_case
+from heatpilot.trainer.evaluation.kpis import BuiltInPi
+from heatpilot.trainer.sim.boptest.opening import open_case
 from heatpilot.trainer.sim.boptest.points import Points
-from heatpilot.trainer.sim.boptest.rest import Connection, Patience
+from heatpilot.trainer.sim.boptest.rest import RestClient, Timeouts
+from heatpilot.trainer.sim.rollout import Simulation, simulate
 from tests.support.boptest import Server
 
-QUICK = Patience(reply_s=0.6, queue_s=0.1, poll_s=0.01)
-PATIENT = Patience(poll_s=0.01)
-ON = np.ones(1)
+QUICK = Timeouts(reply_s=0.6, queue_s=0.1, poll_s=0.01)
+PATIENT = Timeouts(poll_s=0.01)
+ON = np.ones((1, 1))
 
 
 @pytest.fixture(params=["0.6.0", "0.9.0"])
@@ -40,11 +44,15 @@ def test_a_server_that_wraps_the_twin_is_seen_as_the_twin_is(server):
     with open_case("twin", None, "dynamic") as twin, open_case(server.url, None, "dynamic") as case:
         for begin in (lambda it: it.begin_period("typical"), lambda it: it.begin(364)):
             begin(twin), begin(case)
+            ours, theirs = (Simulation.of(it, it.conditions(30)) for it in (twin, case))
             for command in commands * 3:
-                for ours, theirs in zip(twin.observe(), case.observe(), strict=True):
-                    np.testing.assert_allclose(theirs, ours, atol=1e-9)
-                assert case.advance(command) == pytest.approx(twin.advance(command))
-            assert case.totals() == pytest.approx(twin.totals())
+                for simulation in ours, theirs:
+                    simulation.step(
+                        Signals(modulation=np.array([command])) if command else Signals()
+                    )
+                for name, values in ours.readings().items():
+                    np.testing.assert_allclose(theirs.observe()[name], values, atol=1e-9)
+            assert case.kpis()[0] == pytest.approx(twin.kpis()[0])
         assert (case.name, case.test_days) == (f"BOPTEST {server.version}", twin.test_days)
     assert server.calls["forecast"] == 2
 
@@ -57,7 +65,7 @@ def test_the_days_of_a_later_version_are_the_servers():
         with open_case(server.url.removeprefix("http://") + "/") as case:
             assert case.test_days == (range(297, 311), range(66, 80))
             case.begin_period("peak")
-            assert case.observe().hour_of_week == (297 + 1) % 7 * 24
+            assert case.conditions(0).hour_of_week[0, 0] == (297 + 1) % 7 * 24
 
 
 def test_a_nan_is_never_sent_and_the_periods_end_is_named(server):
@@ -93,18 +101,18 @@ def worker_timed_out(call):
 
 @pytest.mark.parametrize("mishap", [answered_late, made_late, answered_never, worker_timed_out])
 def test_a_step_without_a_reply_is_made_once_and_read_back(server, mishap):
-    with open_case(server.url, patience=QUICK) as case, open_case("twin") as twin:
+    with open_case(server.url, timeouts=QUICK) as case, open_case("twin") as twin:
         case.begin(40), twin.begin(40)
         server.mishaps["advance"] = [mishap]
         for _ in range(2):
             assert case.advance(ON) == pytest.approx(twin.advance(ON))
-        assert case.observe().indoor_c == pytest.approx(twin.observe().indoor_c)
+        assert case.readings().indoor_c == pytest.approx(twin.readings().indoor_c)
     assert server.advances == server.calls["advance"] == 2
 
 
 def test_a_step_that_is_lost_is_not_sent_again(service):
     service.mishaps["advance"] = [lambda call: None]
-    with open_case(service.url, patience=QUICK) as case:
+    with open_case(service.url, timeouts=QUICK) as case:
         case.begin(40)
         with pytest.raises(UserError, match="not sent again"):
             case.advance(ON)
@@ -113,7 +121,7 @@ def test_a_step_that_is_lost_is_not_sent_again(service):
 
 def test_other_calls_outlive_a_broken_connection(service):
     service.mishaps = {name: [lambda call: None] for name in ("initialize", "results", "stop")}
-    with open_case(service.url, patience=PATIENT) as case:
+    with open_case(service.url, timeouts=PATIENT) as case:
         case.begin(40)
         assert case.advance(ON) > 0.5
 
@@ -127,7 +135,7 @@ def test_a_test_that_another_program_drives_is_noticed(server):
 
 
 def test_an_idle_test_is_kept_alive_and_an_expired_one_is_named(service):
-    with open_case(service.url, patience=Patience(keep_alive_s=0.1)) as case:
+    with open_case(service.url, timeouts=Timeouts(keep_alive_s=0.1)) as case:
         case.begin(40)
         service.idle_s = 0.7
         time.sleep(1)
@@ -149,9 +157,22 @@ def test_the_test_is_freed_after_an_error(service, error):
     assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
 
 
+def test_a_slow_server_shows_its_progress_and_an_old_one_asks_to_wait_after_ctrl_c(server):
+    told = []
+    with (
+        suppress(KeyboardInterrupt),
+        open_case(server.url, timeouts=Timeouts(progress_s=0), tell=told.append) as case,
+    ):
+        case.begin(40)
+        simulate(case, BuiltInPi(), case.conditions(3))
+        raise KeyboardInterrupt
+    assert told[2] == f"BOPTEST {server.version}: 2 steps so far"
+    assert ("Wait" in told[-1]) == (server.version == "0.6.0")
+
+
 def test_the_test_is_freed_after_a_kill(service):
     script = (
-        "import sys, time; from heatpilot.trainer.sim.boptest.case import open_case\n"
+        "import sys, time; from heatpilot.trainer.sim.boptest.opening import open_case\n"
         "with open_case(sys.argv[1]): print(flush=True); time.sleep(60)"
     )
     command = [sys.executable, "-c", script, service.url]
@@ -164,11 +185,11 @@ def test_the_test_is_freed_after_a_kill(service):
 
 def test_a_queued_test_waits_for_its_worker_or_leaves_the_queue(service):
     service.workers = 0
-    with pytest.raises(UserError, match="--scale worker"), open_case(service.url, patience=QUICK):
+    with pytest.raises(UserError, match="--scale worker"), open_case(service.url, timeouts=QUICK):
         pass
     assert not service.tests
     service.mishaps["status"] = [lambda call: (call(), setattr(service, "workers", 1))[0]]
-    with open_case(service.url, patience=PATIENT) as case:
+    with open_case(service.url, timeouts=PATIENT) as case:
         case.begin(40)
         assert case.advance(ON) > 0.5
 
@@ -177,7 +198,7 @@ def test_an_absent_server_is_named():
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{unheard.getsockname()[1]}"
-        with pytest.raises(UserError, match=r"refused.*docker"), open_case(url, patience=QUICK):
+        with pytest.raises(UserError, match=r"refused.*docker"), open_case(url, timeouts=QUICK):
             pass
 
 
@@ -197,8 +218,8 @@ def test_the_wrong_server_is_named(options, cause):
 
 @pytest.mark.parametrize("target", ["", "twn", "ftp://a", "http://a:99999", "http://me:secret@a"])
 def test_what_is_no_url_is_refused_without_an_echo(target):
-    with pytest.raises(UserError, match=r"^--boptest takes twin, or a URL such as \S+8000$"):
-        Connection(target, QUICK)
+    with pytest.raises(UserError, match=r"^`boptest=` takes twin, or a URL such as \S+8000$"):
+        RestClient(target, QUICK)
 
 
 def test_points_are_a_mapping_that_is_checked(service):
@@ -207,8 +228,8 @@ def test_points_are_a_mapping_that_is_checked(service):
         case.begin(40)
         kwh, values = case.advance(ON), service.simulator.samples[-1]
         assert kwh == pytest.approx(values["reaPHeaPum_y"] / 4000)
-        assert case.observe().indoor_c == pytest.approx(values["reaTSup_y"] - 273.15)
-        assert case.observe().applied.tolist() == [[1, 1, 1]]
+        assert case.readings().indoor_c == pytest.approx(values["reaTSup_y"] - 273.15)
+        assert case.readings().applied.tolist() == [[1, 1, 1]]
         with pytest.raises(UserError, match="no fan and pump"):
             case.advance(np.ones(3))
     for wrong, cause in ({"zone": "reaTZon"}, "reaTZon_y"), ({"actuators": ["oveTSet"]}, "0 to 1"):
@@ -240,7 +261,7 @@ def test_any_reply_that_makes_no_sense_is_a_clear_error(service):
     def check(name, body, is_wrapped):
         service.mishaps = {name: [lambda call: (200, {"payload": body} if is_wrapped else body)]}
         with pytest.raises(UserError, match=service.url):
-            case.begin(40), case.observe(), case.advance(ON), case.totals()
+            case.begin(40), case.conditions(1), case.advance(ON), case.kpis()[0]
 
-    with open_case(service.url, patience=PATIENT) as case:
+    with open_case(service.url, timeouts=PATIENT) as case:
         check()

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 import requests
 
-from heatpilot.trainer.sim.boptest.case import open_case
+from heatpilot.trainer.sim.boptest.opening import open_case
 from tests.support.boptest import Server
 
 # How far the twin may be from the Modelica model, whose powers are those of an instant.
@@ -80,5 +80,5 @@ def test_the_client_reads_a_live_servers_own_replies(server, samples):
         server.mishaps.pop("forecast")
         case.begin_period("peak")
         assert case.time_s == 16 * 86_400
-        assert case.observe().applied[0] == pytest.approx([0.628, 1, 1], abs=1e-3)
-        assert case.totals()[:2] == pytest.approx((0.9087, 8.381), abs=1e-3)
+        assert case.readings().applied[0] == pytest.approx([0.628, 1, 1], abs=1e-3)
+        assert case.kpis()[0][:2] == pytest.approx((0.9087, 8.381), abs=1e-3)

@@ -5,11 +5,14 @@ import pytest
 from benchmarks.twin_runs import read_run, replay
 from heatpilot.shared.actor_file import ActorFile
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.evaluation.kpis import run_period, run_variants
+from heatpilot.trainer.controllers.actor import Stateless
+from heatpilot.trainer.evaluation.kpis import on_case, run_case, run_period
+from heatpilot.trainer.evaluation.metrics import costs, under_band_k
 from heatpilot.trainer.sim.boptest.boundary import generated_boundary, read_boundary
 from heatpilot.trainer.sim.boptest.facts import PRICE_POINTS, SCHEDULE, hour_of_week
-from heatpilot.trainer.sim.boptest.twin import Twin, Twins
+from heatpilot.trainer.sim.boptest.twin import Twin
 from heatpilot.trainer.sim.boptest.variants import Variant, random_variants
+from heatpilot.trainer.sim.rollout import simulate
 from tests.support.actors import steady, write_actor
 
 YEAR = generated_boundary("highly_dynamic")
@@ -28,9 +31,9 @@ def on_file(real_data):
 def held(twin, command, steps=16):
     """The electricity of each step, and how far the room rose."""
     twin.begin(40)
-    before_c = twin.observe().indoor_c
-    kwh = np.array([twin.advance(np.array(command)) for _ in range(steps)])
-    return kwh, (twin.observe().indoor_c - before_c).item()
+    before_c = twin.readings().indoor_c
+    kwh = np.array([twin.advance(np.array([command])).item() for _ in range(steps)])
+    return kwh, (twin.readings().indoor_c - before_c).item()
 
 
 def test_part_load_is_wasteful(twin):
@@ -43,19 +46,15 @@ def test_part_load_is_wasteful(twin):
 def test_fan_and_pump_draw_when_forced_and_the_compressor_trips_without_them(twin):
     assert held(twin, [0, 1, 1])[0] == pytest.approx((510.2 + 20.5) / 4000)
     assert held(twin, [1, 1, 0])[0][2:] == pytest.approx(510.2 / 4000)
-    assert twin.advance(np.ones(3)) > 0.7
+    assert twin.advance(np.ones((1, 3))) > 0.7
     assert held(twin, [1, 0, 1])[0][4:] == pytest.approx(20.5 / 4000)
 
 
 def test_its_totals_are_those_of_its_steps(twin):
     twin.begin(40)
-    cost = kwh = miss_k_h = 0
-    for _ in range(96):
-        seen = twin.observe()
-        kwh += (step_kwh := twin.advance(np.array([0.1])))
-        cost += step_kwh * seen.price[0, 0]
-        miss_k_h += max(seen.lower_c[0, 0] - twin.observe().indoor_c[0], 0) / 4
-    totals = twin.totals()
+    run = simulate(twin, Stateless(lambda obs: np.array([0.1])), twin.conditions(96))
+    cost, kwh, miss_k_h = costs(run).sum(), run.electricity_kwh.sum(), under_band_k(run).sum() / 4
+    totals = twin.kpis()[0]
     assert (totals.cost_tot, totals.ener_tot) == pytest.approx((cost / 192, kwh / 192))
     assert totals.tdis_tot == pytest.approx(miss_k_h, rel=0.05)
     assert miss_k_h > 5
@@ -64,9 +63,11 @@ def test_its_totals_are_those_of_its_steps(twin):
 def test_a_batch_of_variants_equals_each_alone(tmp_path):
     actor = ActorFile.load(write_actor(tmp_path / "actor.onnx"))
     variants = [Variant(), Variant(heat_loss=1.1), Variant(power=1.1), *random_variants(1)]
-    fitted, leaky, wasteful, last = run_variants(Twins(YEAR, variants), actor, 16)
-    alone = run_period(Twin(YEAR, variants[-1]), actor, "peak")
-    assert vars(last) == pytest.approx(vars(alone), rel=1e-4)
+    twins = Twin(YEAR, variants)
+    twins.begin(16)
+    fitted, leaky, wasteful, last = run_case(twins, on_case(actor))
+    alone = run_period(Twin(YEAR, variants[-1:]), actor, "peak")
+    assert last == pytest.approx(alone, rel=1e-4)
     assert 1.05 * fitted.ener_tot < min(leaky.ener_tot, wasteful.ener_tot)
 
 
@@ -118,7 +119,7 @@ def test_its_band_is_boptests(real_data):
 @pytest.mark.parametrize(("period", "day"), [("peak", 23), ("typical", 115)])
 def test_it_follows_held_out_runs_and_the_published_baseline(on_file, real_data, period, day):
     run = read_run(real_data / f"boptest/excitation/holdout_hp_{period}.csv")
-    nodes_c, flows = replay(on_file.batch.plant, run)
+    nodes_c, flows = replay(on_file.physics, run)
     assert np.sqrt(np.mean((nodes_c[:, 0] - run.measured_c[:, 0]) ** 2)) <= 0.2
     assert flows.electricity_w.sum() == pytest.approx(run.electricity_w.sum(), rel=0.03)
 
