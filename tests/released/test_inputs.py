@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from heatpilot.shared.validation import read_toml, validate
+from heatpilot.shared.validation import UserError, read_toml, validate
 from heatpilot.trainer.data.logs.log_file import read_log
 from heatpilot.trainer.plants.boptest.points import Points
 from heatpilot.trainer.plants.house_file import read_house
@@ -28,6 +28,12 @@ def test_an_agents_log_gives_every_step(version):
     np.testing.assert_array_equal(log.indoor_c, [row["indoor_c"] for row in rows])
     np.testing.assert_array_equal(log.outdoor_c, [row["outdoor_c"] for row in rows])
     np.testing.assert_array_equal(log.heat[:-1], [row["applied"] for row in rows[1:]])
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_log_under_a_curve_shift_is_refused_for_want_of_a_sensor(version):
+    with pytest.raises(UserError, match=r"\[sensors.applied\]"):
+        read_log(RELEASED / version / "agent-curve-shift/home.played.log.jsonl")
 
 
 def test_point_names_keep_every_name():

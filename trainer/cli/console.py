@@ -6,6 +6,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from heatpilot.shared.parameter_names import as_options
+
 INTERRUPTED = 130  # the exit code after Ctrl-C
 
 # Users' names and paths are printed, so nothing is read as markup.
@@ -14,7 +16,7 @@ notes = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wr
 
 
 def show(result: object) -> None:
-    results.print(result)
+    results.print(as_options(result) if isinstance(result, str) else result)
 
 
 def table_of_figures(labels: Iterable[str], headings: Iterable[str]) -> Table:
@@ -26,4 +28,4 @@ def table_of_figures(labels: Iterable[str], headings: Iterable[str]) -> Table:
 
 
 def note(sentence: str) -> None:
-    notes.print(sentence)
+    notes.print(as_options(sentence))

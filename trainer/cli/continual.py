@@ -3,15 +3,15 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Option
+from typer import Context, Option
 
-from heatpilot.trainer.cli.log_options import with_log_options
+from heatpilot.trainer.cli import log_options
 from heatpilot.trainer.cli.options import Boptest, Boundary, Config, Device, Overwrite, Seed
 from heatpilot.trainer.data.logs.choices import LogChoices
 
 
-@with_log_options
 def continual(
+    context: Context,
     out: Annotated[Path, Option(metavar="DIR", help="For each task's actor, and the report.")],
     task: Annotated[
         list[str] | None,
@@ -35,8 +35,18 @@ def continual(
     seed: Seed = None,
     device: Device = None,
     overwrite: Overwrite = False,
-    *,
-    choices: LogChoices,
+    indoor: log_options.Indoor = None,
+    outdoor: log_options.Outdoor = None,
+    solar: log_options.Solar = None,
+    heat: log_options.Heat = None,
+    electric: log_options.Electric = None,
+    mode: log_options.Mode = None,
+    time: log_options.Time = None,
+    heat_unit: log_options.HeatUnit = None,
+    temperature_unit: log_options.TemperatureUnit = None,
+    timezone: log_options.Timezone = None,
+    date_order: log_options.DateOrder = None,
+    weather: log_options.Weather = None,
 ) -> None:
     """Learn one plant after another from a few days of real steps, with one world model.
 
@@ -55,6 +65,7 @@ def continual(
     model = WorldModel.load(source) if source else None
     defaults = {"preset": model.preset} if model else {}
     settings = read_plant_settings(config, defaults, preset=preset, seed=seed, device=device)
+    choices = LogChoices(**log_options.choices_in(context))
     with open_tasks(task or PAPER_TASKS, boptest or "twin", boundary, choices, note) as tasks:
         print_stages(TaskSequence(tasks, settings, model, tell=note).run(out, overwrite=overwrite))
     show(f"Actors: {out / 'task-*'}\nReport: {out / REPORT_NAME}")

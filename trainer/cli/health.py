@@ -35,11 +35,11 @@ def health(
     """
     from heatpilot.trainer.cli.console import show
     from heatpilot.trainer.operations import targets
-    from heatpilot.trainer.operations.connection import Connection, choose_broker
+    from heatpilot.trainer.operations.connection import OperatorClient, choose_broker
     from heatpilot.trainer.operations.health import count, summary, survey
 
     expected = targets.sites_in(fleet_dir, targets.named_sites(site or ()))
-    with Connection(choose_broker(config, broker)) as connection:
+    with OperatorClient(choose_broker(config, broker)) as connection:
         fleet = survey(connection, expected)
     counts = count(fleet)
     if as_json:

@@ -78,41 +78,45 @@ def init(
     given = {name: value for name, value in locals().items() if name not in ("out", "overwrite")}
 
     from heatpilot.trainer.cli.console import show
-    from heatpilot.trainer.identify import files
-    from heatpilot.trainer.identify.guess import Known, agent_toml, guessed_house_toml
+    from heatpilot.trainer.identify import house_toml
+    from heatpilot.trainer.identify.rules_of_thumb import (
+        HomeFacts,
+        agent_toml,
+        estimated_house_toml,
+    )
 
     if out.suffix.lower() == ".toml":
         raise UserError(f"{out}: --out is the folder in which house.toml and edge.toml are written")
     house, agent = out / "house.toml", out / "edge.toml"
-    files.require_room((house, agent), overwrite)
+    house_toml.require_room((house, agent), overwrite)
     if _lacking(given):
         _ask(given)
-    known = Known.of(given)
-    text = guessed_house_toml(known)
-    files.read_back(text, "these figures give no plausible house")
-    files.write_texts({house: text, agent: agent_toml(known)})
-    show(f"The house loses about {known.loss_w_per_k:.0f} W/K. That is only an estimate.")
-    for caveat in known.caveats:
+    facts = HomeFacts.of(given)
+    text = estimated_house_toml(facts)
+    house_toml.read_back(text, "these figures give no plausible house")
+    house_toml.write_texts({house: text, agent: agent_toml(facts)})
+    show(f"The house loses about {facts.loss_w_per_k:.0f} W/K. That is only an estimate.")
+    for caveat in facts.caveats:
         show(caveat)
     show(f"House: {house}\nAgent: {agent}")
     series = ""
-    if known.place and known.zone:
-        place = ",".join(map(str, known.place))
-        show(f"Next:  heatpilot data --place={place} --zone {known.zone} --out {out}")
+    if facts.place and facts.zone:
+        place = ",".join(map(str, facts.place))
+        show(f"Next:  heatpilot data --place={place} --zone {facts.zone} --out {out}")
         series = f" --weather {out / 'weather.json'} --prices {out / 'prices.json'}"
     show(f"Next:  heatpilot transfer --building {house}{series} --out {out / 'run'}")
 
 
 def _lacking(given: dict[str, Any]) -> list[str]:
-    """The yearly heat stands in for the year."""
+    """The needed answers that are missing. The yearly heat stands in for the year."""
     spared = "built" if given["yearly_heat_kwh"] else None
     return [name for name in _MUST_ANSWER if given[name] is None and name != spared]
 
 
 def _ask(given: dict[str, Any]) -> None:
-    """Each question until its answer is sound. Past the needed ones, the input may end."""
+    """Asks each question until its answer is sound. Past the needed ones, the input may end."""
     from heatpilot.trainer.cli.console import note
-    from heatpilot.trainer.identify.guess import Known
+    from heatpilot.trainer.identify.rules_of_thumb import HomeFacts
 
     for name, question in _QUESTIONS.items():
         is_known = given["built"] or given["yearly_heat_kwh"]
@@ -128,6 +132,6 @@ def _ask(given: dict[str, Any]) -> None:
             if not text and name not in _MUST_ANSWER:
                 break
             try:
-                given[name] = Known.answer(name, text)
+                given[name] = HomeFacts.answer(name, text)
             except UserError as error:
                 note(str(error))

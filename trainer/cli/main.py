@@ -2,10 +2,12 @@
 
 import sys
 from importlib.util import find_spec
+from typing import NoReturn
 
+from heatpilot.shared.parameter_names import as_options
 from heatpilot.shared.validation import UserError
 
-_TRAIN_EXTRA = ("typer", "torch", "onnx", "pandas", "highspy")
+_TRAIN_EXTRA = ("typer", "torch", "onnx", "pandas", "highspy", "tomlkit")
 
 
 def main() -> None:
@@ -16,5 +18,11 @@ def main() -> None:
 
         app()
     except UserError as error:
-        print(f"heatpilot: {error}", file=sys.stderr)
-        sys.exit(2)
+        _fail(as_options(str(error)))
+    except OSError as error:  # a full disk, a missing permission, a name that is too long
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+
+
+def _fail(message: str) -> NoReturn:
+    print(f"heatpilot: {message}", file=sys.stderr)
+    sys.exit(2)

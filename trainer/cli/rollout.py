@@ -12,7 +12,7 @@ from heatpilot.shared.validation import UserError
 from heatpilot.trainer.cli.broker_options import AsJson, BrokerAddress, BrokerConfig, Sites
 
 if TYPE_CHECKING:
-    from heatpilot.trainer.operations.rollout import Result, Rollout
+    from heatpilot.trainer.operations.rollout import SiteResult, UpdateCampaign
 
 KeyFile = Annotated[Path, Option("--key", metavar="FILE", help="The signing key.")]
 Wait = Annotated[float, Option(min=0, metavar="SECONDS", help="For the sites' answers.")]
@@ -71,7 +71,7 @@ def publish(
     actors = targets.actors_for(source, targets.named_sites(site or ()))
     if len(set(actors.values())) == 1:
         read_actor(next(iter(actors.values())))
-    _order(lambda job: job.publish(actors, wait), actors, key_file, broker, config, as_json)
+    _run_campaign(lambda job: job.publish(actors, wait), actors, key_file, broker, config, as_json)
 
 
 @rollout.command()
@@ -100,36 +100,36 @@ def back(
     if not (sites := targets.sites_in(fleet, targets.named_sites(site or ()))):
         raise UserError("name the sites with --site, or a fleet's folder")
 
-    def roll_back(job: "Rollout") -> Sequence["Result"]:
+    def roll_back(job: "UpdateCampaign") -> Sequence["SiteResult"]:
         return job.roll_back(sites, wait, all_the_way=all_the_way)
 
-    _order(roll_back, sites, key_file, broker, config, as_json)
+    _run_campaign(roll_back, sites, key_file, broker, config, as_json)
 
 
-def _order(
-    send: Callable[["Rollout"], Sequence["Result"]],
+def _run_campaign(
+    send: Callable[["UpdateCampaign"], Sequence["SiteResult"]],
     sites: Collection[str],
     key_file: Path,
     broker: str | None,
     config: Path | None,
     as_json: bool,
 ) -> None:
-    """Prints each site's outcome as it comes."""
+    """Connects, sends, and prints each site's outcome as it comes."""
     from heatpilot.trainer.cli.console import show
-    from heatpilot.trainer.operations.connection import Connection, choose_broker
+    from heatpilot.trainer.operations.connection import OperatorClient, choose_broker
     from heatpilot.trainer.operations.keys import read_key
-    from heatpilot.trainer.operations.rollout import Rollout
+    from heatpilot.trainer.operations.rollout import UpdateCampaign
 
     width = max(map(len, sites))
 
-    def report(result: "Result") -> None:
+    def report(result: "SiteResult") -> None:
         if not as_json:
             line = f"{result.site:{width}}  {result.outcome:11}  {result.actor or '-':12}  "
             show((line + result.reason).rstrip())
 
     signing_key = read_key(key_file)
-    with Connection(choose_broker(config, broker)) as connection:
-        results = send(Rollout(connection, signing_key, report))
+    with OperatorClient(choose_broker(config, broker)) as connection:
+        results = send(UpdateCampaign(connection, signing_key, report))
     counts = Counter(result.outcome for result in results)
     if as_json:
         show(json.dumps({"format": 1, "counts": counts, "sites": [r._asdict() for r in results]}))

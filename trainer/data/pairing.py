@@ -19,8 +19,8 @@ from heatpilot.trainer.data.local_time import (
     winter_offset,
 )
 from heatpilot.trainer.data.season import Season
-from heatpilot.trainer.data.series.price_file import Prices
-from heatpilot.trainer.data.series.weather_file import Weather
+from heatpilot.trainer.data.series.price_file import PriceSeries
+from heatpilot.trainer.data.series.weather_file import WeatherSeries
 
 _YEAR = timedelta(days=365)
 _HEATING_SEASON = pd.DateOffset(months=7)
@@ -43,8 +43,8 @@ class Winter:
         return np.isnan(self.season.outdoor_c + self.season.spot_per_kwh)
 
 
-def has_southern_seasons(weather: Weather, timezone: str) -> bool:
-    """The weather decides if it covers both solstices, and else the house's time zone."""
+def has_southern_seasons(weather: WeatherSeries, timezone: str) -> bool:
+    """Whether July is winter: by the weather if it covers both solstices, else by the zone."""
     outdoor_c = weather.steps["outdoor_c"].dropna()
     month = pd.DatetimeIndex(outdoor_c.index).month
     mid_year_c, new_year_c = outdoor_c[month.isin((6, 7, 8))], outdoor_c[month.isin((12, 1, 2))]
@@ -53,7 +53,7 @@ def has_southern_seasons(weather: Weather, timezone: str) -> bool:
     return bool(mid_year_c.mean() < new_year_c.mean())
 
 
-def weather_at_house(weather: Weather, timezone: str, southern: bool) -> Weather:
+def weather_at_house(weather: WeatherSeries, timezone: str, southern: bool) -> WeatherSeries:
     """Moves a distant place's noon to the house's, and joins a typical December to January."""
     steps, assumptions = weather.steps, weather.assumptions
     if weather.is_typical and not southern and len(steps) * STEP == _YEAR:
@@ -73,7 +73,7 @@ def weather_at_house(weather: Weather, timezone: str, southern: bool) -> Weather
     return replace(weather, steps=steps, assumptions=assumptions)
 
 
-def prices_at_house(prices: Prices, timezone: str, southern: bool) -> Prices:
+def prices_at_house(prices: PriceSeries, timezone: str, southern: bool) -> PriceSeries:
     """Gives a distant market's prices the same weekday, time of day and season at the house."""
     instants = pd.DatetimeIndex(prices.per_kwh.index)
     is_nearby = abs(wall_clock(instants[:1], timezone)[0] - prices.market_clock[0]) <= NEARBY
@@ -91,10 +91,12 @@ def prices_at_house(prices: Prices, timezone: str, southern: bool) -> Prices:
     later = ", half a year later" if swaps_seasons else ""
     assumption = f"Each price holds at the same weekday and local time in {timezone}{later}."
     assumptions = (*prices.assumptions, assumption)
-    return Prices(per_kwh, clock[span], assumptions=assumptions, understood=prices.understood)
+    return PriceSeries(per_kwh, clock[span], assumptions=assumptions, understood=prices.understood)
 
 
-def pair_winters(weather: Weather, prices: Prices, timezone: str, southern: bool) -> list[Winter]:
+def pair_winters(
+    weather: WeatherSeries, prices: PriceSeries, timezone: str, southern: bool
+) -> list[Winter]:
     """Winters that use each year of both series. The best come first: real ones, then long ones."""
     weather_index, price_index = weather.steps.index, pd.DatetimeIndex(prices.per_kwh.index)
     outdoor_c, solar_w_m2 = weather.steps[["outdoor_c", "solar_w_m2"]].to_numpy().T

@@ -21,8 +21,8 @@ from heatpilot.trainer.data.local_time import (
     winter_offset,
 )
 from heatpilot.trainer.data.season import Season, Split
-from heatpilot.trainer.data.series.price_file import Prices, read_prices
-from heatpilot.trainer.data.series.weather_file import Weather, read_weather
+from heatpilot.trainer.data.series.price_file import PriceSeries, read_prices
+from heatpilot.trainer.data.series.weather_file import WeatherSeries, read_weather
 
 # Apart from the training seed, so that every run is scored on the same weeks.
 _STAND_IN_SEED = 7001
@@ -53,7 +53,10 @@ def _generate(seed: int, instants: pd.DatetimeIndex, timezone: str, southern: bo
 def load_split(
     weather: Path | str | None, prices: Path | str | None, timezone: str | None
 ) -> Split:
-    """Whatever is not given is generated. Without a time zone, an EPW file's own is taken."""
+    """A heating season, split into training, validation and test weeks.
+
+    Whatever is not given is generated. Without a time zone, an EPW file's own is taken.
+    """
     weather, prices = Path(weather) if weather else None, Path(prices) if prices else None
     given_weather = read_weather(weather, timezone or DEFAULT_TIMEZONE) if weather else None
     zone = timezone or (given_weather and given_weather.timezone) or DEFAULT_TIMEZONE
@@ -93,8 +96,8 @@ def load_split(
 
 
 def _fill_in(
-    weather: Weather | None, prices: Prices | None, timezone: str, southern: bool
-) -> tuple[Weather, Prices]:
+    weather: WeatherSeries | None, prices: PriceSeries | None, timezone: str, southern: bool
+) -> tuple[WeatherSeries, PriceSeries]:
     """Generates what is missing, over the span of what is given."""
     if weather and prices:
         return weather, prices
@@ -108,6 +111,7 @@ def _fill_in(
     season = _generate(_STAND_IN_SEED, instants, timezone, southern)
     steps = {"outdoor_c": season.outdoor_c, "solar_w_m2": season.solar_w_m2}
     return (
-        weather or Weather(pd.DataFrame(steps, instants)),
-        prices or Prices(pd.Series(season.spot_per_kwh, instants), wall_clock(instants, timezone)),
+        weather or WeatherSeries(pd.DataFrame(steps, instants)),
+        prices
+        or PriceSeries(pd.Series(season.spot_per_kwh, instants), wall_clock(instants, timezone)),
     )

@@ -27,21 +27,21 @@ class Entry:
 
     @property
     def files(self) -> list[Path]:
-        """Its own, then any weather that completes a log."""
+        """Its own file, then any weather that completes a log."""
         return [path for path in (self.file, self.part("log").get("weather")) if path]
 
     def part(self, name: Part) -> dict[str, Any]:
         return self.cells.get(name, {})
 
     def fingerprint(self, of_job: str) -> str:
-        """Of what its files hold, so that they can be moved."""
+        """A hash of the job, its cells and what its files hold, so that those can be moved."""
         cells = json.dumps(self.cells, sort_keys=True, default=lambda path: path.name)
         parts = of_job, cells, self.problem, *map(digest_of, self.files)
         return hashlib.sha256("\n".join(parts).encode()).hexdigest()
 
 
 def digest_of(path: Path) -> str:
-    """Empty for a file that cannot be read, whose reader will say why."""
+    """A file's SHA-256, or nothing if it cannot be read. Its reader will then say why."""
     try:
         if not path.is_file():
             return ""

@@ -1,54 +1,42 @@
 """A listed home's house: from its file, its row or its log."""
 
 from collections.abc import Sequence
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, Literal, NamedTuple, get_args
+from dataclasses import fields
+from typing import Literal, NamedTuple
 
-from heatpilot.shared.validation import UserError, validate
-from heatpilot.trainer.data.logs.choices import HeatUnit, LogChoices
+from heatpilot.shared.parameter_names import as_options, respell
+from heatpilot.shared.validation import UserError, read_bytes, validate
+from heatpilot.trainer.data.logs.choices import LogChoices
 from heatpilot.trainer.data.logs.log_file import LOG_LIMITS, read_log
-from heatpilot.trainer.data.tables.notation import DateOrder, TemperatureUnit
 from heatpilot.trainer.fleet.entry import Entry
-from heatpilot.trainer.identify.files import read_back
-from heatpilot.trainer.identify.fit import fit_log
-from heatpilot.trainer.identify.house_text import house_toml
-from heatpilot.trainer.identify.household import Household
-from heatpilot.trainer.identify.pump import known_of_pump
-from heatpilot.trainer.identify.toml_text import table
-from heatpilot.trainer.plants.heat_pump import USUAL_LOW_FLOW_SAVING, HeatPump
+from heatpilot.trainer.identify.fitted_house import house_from_log, pump_settings
+from heatpilot.trainer.identify.house_toml import Household, house_toml, read_back, table
+from heatpilot.trainer.plants.heat_pump import HeatPump
 from heatpilot.trainer.plants.house import MAX_NAME_LETTERS, House
 from heatpilot.trainer.plants.house_file import read_house, require_plausible_units
 
-_CHOICES: dict[str, tuple[str, ...]] = {
-    "heat_unit": get_args(HeatUnit),
-    "temperature_unit": get_args(TemperatureUnit),
-    "date_order": get_args(DateOrder),
-    "emitter": tuple(USUAL_LOW_FLOW_SAVING),
-}
+_COLUMNS = {"emitter", *HeatPump.model_fields, *(field.name for field in fields(LogChoices))}
 
 
 class Found(NamedTuple):
+    """A listed home's house."""
+
     house: House
     text: str | None = None  # its house file, where it came without one
     caveats: tuple[str, ...] = ()
 
 
 def house_of(entry: Entry, like: House | None) -> Found:
-    """For all but logs. A row's cells outrank its house file, or without one `like`."""
+    """The house of any home but a log. A row's cells outrank its house file, or else `like`."""
     _refuse_cells(entry, "log", "is only for a log")
     if entry.file is None:
         if not entry.part("building"):
             raise UserError(f"{entry.place}: names no file, and gives no heat_loss_w_per_k")
         household = _household(entry, like)
-        parts = (
-            household.head_toml(),
-            table("building", entry.part("building")),
-            table("heat_pump", _pump(entry, like)),
-            household.tariff_toml(),
-            household.schedule_toml(),
-        )
-        return Found(read_back(text := "\n".join(parts), entry.place), text, household.caveats)
+        pump = pump_settings(like) | entry.part("heat_pump")
+        parts = {"building": table(entry.part("building")), "heat_pump": table(pump)}
+        text = house_toml(household, parts)
+        return Found(read_back(text, entry.place), text, household.caveats)
 
     _refuse_cells(entry, "building", "cannot change a house file")
     house = read_house(entry.file)
@@ -68,39 +56,32 @@ def contents_of(entry: Entry) -> list[bytes]:
     for path in entry.files:
         if not path.is_file():
             raise UserError(f"{path}: no such file")
-        if path.stat().st_size > LOG_LIMITS.characters:
-            raise UserError(f"{path}: larger than the limit of {LOG_LIMITS.characters:,} bytes")
-    return [path.read_bytes() for path in entry.files]
+    return [read_bytes(path, LOG_LIMITS.bytes) for path in entry.files]
 
 
 def fit_house(entry: Entry, like: House | None, contents: Sequence[bytes]) -> Found:
+    """The house of a home that is listed with a log. `contents` are those of its files."""
     _refuse_cells(entry, "building", "is found from the log", but="emitter")
-    household, pump = _household(entry, like), _pump(entry, like)
-    choices = entry.part("log") | entry.part("clock") | entry.part("building")
-    for name in _CHOICES.keys() & choices.keys():
+    assert entry.file
+    household = _household(entry, like)
+    choices = entry.part("log") | entry.part("clock")
+    for name in choices.keys() & {"heat_unit", "temperature_unit", "date_order"}:
         choices[name] = choices[name].lower()
-        if choices[name] not in _CHOICES[name]:
-            raise UserError(f"{entry.place}: {name} must be one of {', '.join(_CHOICES[name])}")
-    if emitter := choices.pop("emitter", None):
-        pump |= {"low_flow_saving": USUAL_LOW_FLOW_SAVING[emitter]} | entry.part("heat_pump")
+    try:
+        pump = pump_settings(like, entry.part("building").get("emitter")) | entry.part("heat_pump")
+        files = dict(zip(entry.files, contents, strict=True))
+        fitted = house_from_log(read_log(entry.file, LogChoices(**choices), files), household, pump)
+    except UserError as error:
+        raise UserError(_with_columns(str(error))) from None
+    return Found(fitted.house, fitted.toml, tuple(map(_with_columns, fitted.caveats)))
 
-    with TemporaryDirectory() as folder:
-        copies = [Path(folder, str(k), path.name) for k, path in enumerate(entry.files)]
-        for copy, content in zip(copies, contents, strict=True):
-            copy.parent.mkdir()
-            copy.write_bytes(content)
-        try:
-            choices["weather"] = copies[1] if len(copies) > 1 else None
-            fitted = fit_log(read_log(copies[0], LogChoices(**choices)), pump)
-        except UserError as error:
-            reason = str(error)
-            for copy, path in zip(copies, entry.files, strict=True):
-                reason = reason.replace(str(copy), str(path))
-            hint = " (in a fleet, each such option is a column of its table)" * (" --" in reason)
-            raise UserError(reason + hint) from None
-    text = house_toml(fitted, household)
-    house = read_back(text, f"{entry.place}: the fitted house is not plausible")
-    return Found(house, text, (*fitted.caveats, *household.caveats))
+
+def _with_columns(message: str) -> str:
+    """The message with its parameters spelt as the columns of a fleet's table, where they are."""
+    return respell(
+        message,
+        lambda name: f"the table's column {name}" if name in _COLUMNS else as_options(f"`{name}=`"),
+    )
 
 
 def _household(entry: Entry, base: House | None) -> Household:
@@ -117,12 +98,8 @@ def _household(entry: Entry, base: House | None) -> Household:
     try:
         logs_own = household.model_copy(update={"timezone": None}).on_clock_of_log(zone)
     except UserError as error:
-        raise UserError(f"{entry.place}: {error}") from None
+        raise UserError(f"{entry.place}: {_with_columns(str(error))}") from None
     return logs_own if logs_own.timezone else household
-
-
-def _pump(entry: Entry, like: House | None) -> dict[str, Any]:
-    return (known_of_pump(like) if like else {}) | entry.part("heat_pump")
 
 
 def _refuse_cells(entry: Entry, part: Literal["building", "log"], why: str, but: str = "") -> None:

@@ -33,6 +33,7 @@ def list_homes(source: Path) -> tuple[dict[str, Entry], list[str]]:
 
 
 def site_of(name: str) -> str:
+    """A home's name as its folder and MQTT site."""
     unaccented = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name))
     site = re.sub("[^A-Za-z0-9_-]+", "-", unaccented).strip("-")
     loses_letters = any(letter.isalnum() and not letter.isascii() for letter in unaccented)
@@ -43,7 +44,7 @@ def site_of(name: str) -> str:
 
 
 def _one_of(namesakes: list[Entry]) -> Entry:
-    """Either might be the site's true house, so neither is trained."""
+    """The only entry of a name. Of several, any might be the true house, so none is trained."""
     first = namesakes[0]
     if len(namesakes) == 1:
         return first

@@ -1,30 +1,35 @@
 """Reads a table with a row for each home. docs/fleet.md lists its columns."""
 
+import os.path
 import re
-from collections.abc import Iterator
 from dataclasses import fields, replace
 from difflib import get_close_matches
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from heatpilot.shared.arrays import Bools
 from heatpilot.shared.schedule import Band
 from heatpilot.shared.tariff import Tariff
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.logs.choices import LogChoices
 from heatpilot.trainer.data.tables.csv_file import (
     MAX_COLUMNS,
+    OVERLONG,
+    SEPARATORS,
     SERIES_LIMITS,
-    Row,
+    Header,
     lines_of,
-    rows_of,
-    table_of,
+    repeats_of,
+    table_under,
+    top_rows,
 )
 from heatpilot.trainer.data.tables.table import Table, listed
-from heatpilot.trainer.fleet.entry import Entry, Part
+from heatpilot.trainer.fleet.entry import LOG_SUFFIXES, Entry, Part
+from heatpilot.trainer.fleet.sum_rows import ListedRow, without_sums_and_notes
 from heatpilot.trainer.plants.heat_pump import HeatPump
+from heatpilot.trainer.plants.house_file import HOUSE_SUFFIXES
 from heatpilot.trainer.plants.rc_network import Building
 
 # Where a table has several of either, the first counts.
@@ -33,15 +38,14 @@ _FILE_COLUMNS = ("file", "building", "log", "path", "house")
 _SETTINGS: dict[Part, list[str]] = {
     "building": list(Building.model_fields),
     "heat_pump": list(HeatPump.model_fields),
-    "tariff": list(Tariff.model_fields),
+    "tariff": [name for name in Tariff.model_fields if name != "periods"],
     "schedule": list(Band.model_fields),
     "clock": ["timezone"],
     "log": [field.name for field in fields(LogChoices) if field.name != "timezone"],
 }
 _PARTS = {name: part for part, names in _SETTINGS.items() for name in names}
-_WORDS = {"emitter", "timezone", *_SETTINGS["log"]}
+_WORDS = {"emitter", "currency", "timezone", *_SETTINGS["log"]}
 _KNOWN = {*_NAME_COLUMNS, *_FILE_COLUMNS, *_PARTS}
-_MOST_TITLE_LINES = 100
 _LIKE_A_TYPO = 0.8
 
 
@@ -51,7 +55,8 @@ class Listing(NamedTuple):
 
 
 def read_home_table(path: Path) -> Listing:
-    table, overlong_lines = _read(path)
+    """The homes in a table, and notes on what was left out."""
+    table, is_overlong = _read(path)
     keys = list(map(_key, table.header))
     name_key, file_key = (
         next((key for key in choices if key in keys), "")
@@ -72,24 +77,37 @@ def read_home_table(path: Path) -> Listing:
         else [text or None for text in table.columns[column].tolist()]
         for key, column in used.items()
     }
-    entries = []
-    for line, *values in zip(table.lines.tolist(), *columns.values(), strict=True):
-        cells = {key: cell for key, cell in zip(used, values, strict=True) if cell is not None}
-        entry = _entry(path, line, cells.pop(name_key, None), cells.pop(file_key, None), cells)
-        if line in overlong_lines:
-            cure = "with decimal commas, separate the columns with semicolons"
-            entry = replace(entry, problem=f"{entry.place}: more values than columns; {cure}")
-        entries.append(entry)
-    unused = [name for name, key in zip(table.header, keys, strict=True) if key not in used]
-    unused = list(filter(None, unused))
-    return Listing(entries, [f"Ignoring the columns {listed(unused)}."] if unused else [])
+    rows = []
+    for row, line in enumerate(table.lines.tolist()):
+        cells = {key: column[row] for key, column in columns.items() if column[row] is not None}
+        name, file = cells.pop(name_key, None), cells.pop(file_key, None)
+        entry = _entry(path, line, name, file, cells)
+        if is_overlong[row]:
+            entry = replace(entry, problem=f"{entry.place}: {OVERLONG}")
+        first_cell = next(filter(None, (column[row] for column in table.columns)), "")
+        has_figures = any(isinstance(cell, float) for cell in cells.values())
+        rows.append(ListedRow(entry, name, first_cell, _is_file(path.parent, file), has_figures))
+    homes, others = without_sums_and_notes(rows)
+    unused = [
+        name for name, key in zip(table.header, keys, strict=True) if name and key not in used
+    ]
+    notes = [f"Ignoring the columns {listed(unused)}."] if unused else []
+    if others:
+        notes.append(f"Left out as sums or notes: the rows {listed(others)}.")
+    return Listing(homes, notes)
+
+
+def _is_file(folder: Path, name: str | None) -> bool:
+    """Whether a cell names a house file or a log, as a note in that column does not."""
+    if not name:
+        return False
+    is_named = Path(name).suffix.lower() in HOUSE_SUFFIXES + LOG_SUFFIXES
+    return is_named or os.path.isfile(folder / name)  # noqa: PTH113 (a long note raises no error)
 
 
 def _entry(path: Path, line: int, name: Any, file: Any, given: dict[str, Any]) -> Entry:
     cells: dict[Part, dict[str, Any]] = {}
     problems = [str(cell) for cell in given.values() if isinstance(cell, UserError)]
-    if "\0" in f"{file}{given.get('weather')}":
-        problems.append(f"{path}, line {line}: a file's name holds a zero byte")
     for key, cell in {} if problems else given.items():
         cells.setdefault(_PARTS[key], {})[key] = path.parent / cell if key == "weather" else cell
     name = name or (Path(file).stem if file else f"line-{line}")
@@ -97,52 +115,43 @@ def _entry(path: Path, line: int, name: Any, file: Any, given: dict[str, Any]) -
     return Entry(name, f"{path}, line {line}", file, cells, "; ".join(problems))
 
 
-def _read(path: Path) -> tuple[Table, set[int]]:
-    """With the lines that have more values than the header has names."""
+def _read(path: Path) -> tuple[Table, Bools]:
+    """The table under the row that names the most known columns, and its overlong rows."""
     lines = lines_of(path, SERIES_LIMITS)
-    top = list(islice(lines, _MOST_TITLE_LINES))
     headers = [
-        (len(keys & _KNOWN), -line, separator, row)
-        for separator in ",;\t|"
-        for line, row in rows_of(path, top, separator)
+        Header(row, separator, line)
+        for separator in SEPARATORS
+        for line, row in top_rows(lines, separator).items()
         if len(row) <= MAX_COLUMNS
-        and (keys := set(map(_key, row))) & {*_FILE_COLUMNS, *_SETTINGS["building"]}
+        and set(map(_key, row)) & {*_FILE_COLUMNS, *_SETTINGS["building"]}
     ]
     if not headers:
         raise UserError(
             f"{path}: not a table of homes; begin it with a line like name,file or "
             "name,heat_loss_w_per_k,thermal_mass_kwh_per_k,capacity_kw"
         )
-    _, above, separator, header = max(headers)
-    overlong_lines = set()
-
-    def body() -> Iterator[Row]:
-        for line, row in rows_of(path, chain(top, lines), separator):
-            if "".join(row[len(header) :]).strip():
-                overlong_lines.add(line)
-            if line > -above and row != header:
-                yield line, row
-
-    table = table_of(path, [name.strip() for name in header], body(), SERIES_LIMITS)
-    return replace(table, separator=separator), overlong_lines
+    header = max(headers, key=lambda one: (len(set(map(_key, one.names)) & _KNOWN), -one.last_line))
+    table, is_overlong = table_under(header, lines, SERIES_LIMITS)
+    is_home = ~repeats_of(header.names, table)
+    return table.rows(is_home), is_overlong[is_home]
 
 
 def _key(heading: str) -> str:
-    """Both "Heat loss (W/K)" and "heat_loss_w_per_k" give the latter."""
+    """A heading as a setting's name: "Heat loss (W/K)" is heat_loss_w_per_k."""
     spelt = heading.lower().replace("/", " per ").replace("%", " percent ").replace("²", "2")
     key = "_".join(re.findall("[a-z0-9]+", spelt))
     return "timezone" if key == "time_zone" else key
 
 
 def _likely_meant(key: str, absent: set[str]) -> str | None:
-    """A setting that was ignored for a typo or a missing unit would give a wrong actor."""
+    """The setting that an unknown column may be a slip for. Ignored, it would spoil an actor."""
     settings = sorted(absent - {*_SETTINGS["log"]})
     without_unit = [name for name in settings if key and name.startswith(f"{key}_")]
     return next(iter(without_unit or get_close_matches(key, settings, 1, _LIKE_A_TYPO)), None)
 
 
 def _numbers(table: Table, column: int) -> list[Any]:
-    """None for an empty cell, and the error for a bad one, which must not stop the others."""
+    """A column's numbers, with None for an empty cell and the error for a bad one."""
     try:
         numbers = table.numbers(column, may_be_missing=True)
     except UserError as error:

@@ -10,23 +10,23 @@ from heatpilot.shared.arrays import Bools, Floats, Ints
 from heatpilot.shared.steps import STEPS_PER_DAY
 from heatpilot.trainer.identify.history import History
 from heatpilot.trainer.identify.layouts import RANGES, Layout, build, parameters_of
-from heatpilot.trainer.identify.predictor import Model, Prediction
+from heatpilot.trainer.identify.predictor import GreyBoxModel, Prediction
 from heatpilot.trainer.plants.house import HEAT, OUTDOOR, SOLAR
 
 _HORIZON_STEPS = (1, 2, 4, 10, 24, 48, 96)
 _MOST_FORECASTS = 2500  # for each horizon
-# Forecasts overlap, so a day of them weighs as much as this many independent ones.
+# ForecastSample overlap, so a day of them weighs as much as this many independent ones.
 _EVIDENCE_PER_DAY = 24
-# A thermostat answers heat that nobody logged, and so biases long forecasts: a horizon four times
-# as long has half the say.
-_SAY_EXPONENT = -0.5
+# A thermostat answers heat that nobody logged, and so biases long forecasts. A horizon's weight
+# is its length to this power.
+_HORIZON_WEIGHT_EXPONENT = -0.5
 _LEAST_ERROR_K = 0.01
 _ROUNDS, _MOST_TRIALS, _TOLERANCE = 3, 25, 1e-3
 _LEAST_LIFT_K = 3.0
 _NUDGE = 1e-4
 
 
-class Forecasts:
+class ForecastSample:
     """A sample of the forecasts that end in the marked steps."""
 
     def __init__(self, history: History, among: Bools) -> None:
@@ -39,28 +39,30 @@ class Forecasts:
             if len(ends):
                 self.ends[steps] = ends[:: min(stride, 11)]
 
-    def misses_k(self, model: Model) -> list[Floats]:
+    def residuals_k(self, model: GreyBoxModel) -> list[Floats]:
         prediction, indoor_c = Prediction.of(model, self.history), self.history.indoor_c
         return [prediction.at(ends, steps) - indoor_c[ends] for steps, ends in self.ends.items()]
 
-    def errors_k(self, model: Model) -> Floats:
+    def errors_k(self, model: GreyBoxModel) -> Floats:
         return np.hypot(
-            [np.sqrt(np.mean(miss**2)) for miss in self.misses_k(model)], _LEAST_ERROR_K
+            [np.sqrt(np.mean(miss**2)) for miss in self.residuals_k(model)], _LEAST_ERROR_K
         )
 
-    def typical_error_k(self, model: Model) -> float:
-        """The geometric mean over the horizons."""
+    def typical_error_k(self, model: GreyBoxModel) -> float:
+        """The geometric mean of the errors over the horizons."""
         return float(np.exp(np.log(self.errors_k(model)).mean()))
 
 
 @dataclass(frozen=True)
 class Estimate:
+    """A layout's fitted parameters and their covariance."""
+
     layout: Layout
     unit_w_per_k: float
     point: dict[str, float]  # with the logarithms of the parameters that have them
     covariance: Floats
 
-    def model(self, point: Floats | None = None) -> Model:
+    def model(self, point: Floats | None = None) -> GreyBoxModel:
         at = self.point.values() if point is None else point.tolist()
         values = {
             name: float(np.exp(value)) if RANGES[name].is_logarithmic else value
@@ -68,8 +70,8 @@ class Estimate:
         }
         return build(self.layout, values, self.unit_w_per_k)
 
-    def deviations(self, measure: Callable[[Model], Floats]) -> Floats:
-        """The standard deviation of each of a model's measures, to first order."""
+    def std_errors(self, measure: Callable[[GreyBoxModel], Floats]) -> Floats:
+        """The standard error of each of a model's measures, to first order."""
         centre = np.array(list(self.point.values()))
         nudges = _NUDGE * np.sign(_ranges(list(self.point))[[0, 2]].mean(axis=0) - centre + 1e-12)
         nudged = np.array([measure(self.model(point)) for point in centre + np.diag(nudges)])
@@ -77,8 +79,8 @@ class Estimate:
         return np.asarray(np.sqrt(np.diag(slopes.T @ self.covariance @ slopes)))
 
 
-def estimate(layout: Layout, forecasts: Forecasts, start: Estimate | None = None) -> Estimate:
-    """`start` may be of a smaller layout, or from other days."""
+def estimate(layout: Layout, forecasts: ForecastSample, start: Estimate | None = None) -> Estimate:
+    """The parameters that forecast best. `start` may be of a smaller layout, or other days."""
     history = forecasts.history
     names = parameters_of(layout, has_sun=bool(history.inputs[SOLAR].any()))
     lowest, usual, highest, spread = _ranges(names)
@@ -88,12 +90,12 @@ def estimate(layout: Layout, forecasts: Forecasts, start: Estimate | None = None
     unit_w_per_k = start.unit_w_per_k if start else _rough_loss_w_per_k(forecasts)
     template = Estimate(layout, unit_w_per_k, first, np.zeros(0))
     counts = np.array([len(ends) for ends in forecasts.ends.values()])
-    say = np.array(list(forecasts.ends), dtype=float) ** _SAY_EXPONENT
-    shares = np.sqrt(_EVIDENCE_PER_DAY * forecasts.days * say / say.sum() / counts)
+    by_horizon = np.array(list(forecasts.ends), dtype=float) ** _HORIZON_WEIGHT_EXPONENT
+    shares = np.sqrt(_EVIDENCE_PER_DAY * forecasts.days * by_horizon / by_horizon.sum() / counts)
 
     def residuals(point: Floats, weights: Floats) -> Floats:
-        misses_k = np.concatenate(forecasts.misses_k(template.model(point)))
-        return np.concatenate([misses_k * weights, (point - usual) / spread])
+        residuals_k = np.concatenate(forecasts.residuals_k(template.model(point)))
+        return np.concatenate([residuals_k * weights, (point - usual) / spread])
 
     point = np.array(list(first.values()))
     errors_k = forecasts.errors_k(template.model(point))
@@ -127,18 +129,18 @@ def _ranges(names: list[str]) -> Floats:
     return ranges
 
 
-def _rough_loss_w_per_k(forecasts: Forecasts) -> float:
+def _rough_loss_w_per_k(forecasts: ForecastSample) -> float:
     history, steps = forecasts.history, forecasts.ends[1]
     lift_k = np.mean(history.indoor_c[steps] - history.inputs[OUTDOOR, steps])
     return float(1000 * history.inputs[HEAT, steps].mean() / max(lift_k, _LEAST_LIFT_K))
 
 
 def _covariance(jacobian: Floats, residuals: Floats, days: Ints) -> Floats:
-    """From how much the days disagree, as errors within a day are far from independent."""
-    of_log, of_beliefs = jacobian[: len(days)], jacobian[len(days) :]
-    pulls = np.zeros((days.max() + 1, jacobian.shape[1]))
-    np.add.at(pulls, days, of_log * residuals[: len(days), None])
+    """The sandwich covariance, clustered by day, as errors within a day are not independent."""
+    of_log, of_priors = jacobian[: len(days)], jacobian[len(days) :]
+    scores = np.zeros((days.max() + 1, jacobian.shape[1]))
+    np.add.at(scores, days, of_log * residuals[: len(days), None])
     # A day's forecasts reach into the day before, so neighbours are taken together as well.
-    pairs = pulls[1:] + pulls[:-1]
+    pairs = scores[1:] + scores[:-1]
     inverse = np.linalg.inv(jacobian.T @ jacobian)
-    return np.asarray(inverse @ (pairs.T @ pairs / 2 + of_beliefs.T @ of_beliefs) @ inverse)
+    return np.asarray(inverse @ (pairs.T @ pairs / 2 + of_priors.T @ of_priors) @ inverse)

@@ -9,29 +9,27 @@ import numpy as np
 
 from heatpilot.shared.steps import STEP_S
 from heatpilot.trainer.data.logs.house_log import HouseLog
-from heatpilot.trainer.identify import refusals
-from heatpilot.trainer.identify.accuracy import persistence, rmse_k
-from heatpilot.trainer.identify.days import Days, split_days, usable_days
-from heatpilot.trainer.identify.estimate import Estimate, Forecasts, estimate
-from heatpilot.trainer.identify.figures import Figures, as_uncertainty, doubts_percent
-from heatpilot.trainer.identify.history import History
+from heatpilot.trainer.identify import identifiability
+from heatpilot.trainer.identify.estimate import Estimate, ForecastSample, estimate
+from heatpilot.trainer.identify.history import Days, History, split_days, usable_days
 from heatpilot.trainer.identify.layouts import LAYOUTS, Layout
-from heatpilot.trainer.identify.mending import with_heat_on_time, without_patchy_sun
-from heatpilot.trainer.identify.predictor import Prediction
+from heatpilot.trainer.identify.predictor import Prediction, persistence, rmse_k
+from heatpilot.trainer.identify.preprocess import with_heat_on_time, without_patchy_sun
 from heatpilot.trainer.identify.pump import FittedPump, fit_pump
+from heatpilot.trainer.identify.summary import KeyFigures, as_uncertainty, std_errors_percent
 from heatpilot.trainer.plants.house import HEAT
 from heatpilot.trainer.plants.rc_network import GROUND, Network
 from heatpilot.trainer.plants.uncertainty import Uncertainty
 
-Forecast = Literal["fitted model", "one-state model", "persistence"]
+ForecasterName = Literal["fitted model", "one-state model", "persistence"]
 
-# The factor by which each must lower the error on the choosing days. The ground is dear, as it
+# The factor by which each must lower the error on the choosing days. The ground costs more, as it
 # changes what the model says of weather that the log did not have.
-_PRICE_OF_A_NODE, _PRICE_OF_GROUND = 1.005, 1.05
+_NODE_PENALTY, _GROUND_PENALTY = 1.005, 1.05
 
 _NO_SUN = (
     "The log has no sun, or too little of it, so the house gets none: its mean is in the internal "
-    "gains. --weather can supply it."
+    "gains. `weather=` can supply it."
 )
 _LATE = "The room warms before the heat is logged, so the heat was taken as {} minutes earlier."
 _REPEATING = (
@@ -42,6 +40,8 @@ _REPEATING = (
 
 @dataclass(frozen=True)
 class Fit:
+    """A fitted network and pump, with the evidence for them."""
+
     log: HouseLog
     history: History
     days: Days
@@ -51,45 +51,48 @@ class Fit:
     layout: Layout
     # These two come from the chosen layout before it had seen the held-out days.
     prediction: Prediction
-    held_out_rmse_k: dict[Forecast, dict[int, float]]  # by the hours ahead
+    held_out_rmse_k: dict[ForecasterName, dict[int, float]]  # by the hours ahead
     # These come from all days.
     network: Network
-    figures: Figures
+    figures: KeyFigures
     uncertainty: Uncertainty
 
     @property
     def caveats(self) -> tuple[str, ...]:
         errors_k = self.held_out_rmse_k
-        is_repeating = errors_k["persistence"][24] < errors_k["fitted model"][24]
-        has_no_sun = self.log.solar_w_m2 is None
-        return (
-            self.pump.caveats
-            + (_NO_SUN,) * has_no_sun
-            + (_LATE.format(self.heat_late_steps * STEP_S // 60),) * bool(self.heat_late_steps)
-            + (_REPEATING,) * is_repeating
-        )
+        caveats = list(self.pump.caveats)
+        if self.log.solar_w_m2 is None:
+            caveats.append(_NO_SUN)
+        if self.heat_late_steps:
+            caveats.append(_LATE.format(self.heat_late_steps * STEP_S // 60))
+        if errors_k["persistence"][24] < errors_k["fitted model"][24]:
+            caveats.append(_REPEATING)
+        return tuple(caveats)
 
 
 def fit_log(log: HouseLog, given_pump: Mapping[str, Any] | None = None) -> Fit:
-    """`given_pump` holds settings of [heat_pump]. A log that cannot tell raises a UserError."""
-    refusals.require_recordings(log)
+    """Identifies a house from its log. A log that cannot tell raises a UserError.
+
+    `given_pump` holds settings of [heat_pump].
+    """
+    identifiability.require_recordings(log)
     log = without_patchy_sun(log)
     pump = fit_pump(log, given_pump or {})
     history = History.of(log, pump.heat_kw)
-    refusals.require_days(log, len(usable_days(history)))
+    identifiability.require_days(log, len(usable_days(history)))
     days = split_days(history)
-    refusals.require_variation(log, history, days)
+    identifiability.require_variation(log, history, days)
     late_steps, history = with_heat_on_time(log, pump.heat_kw, days)
 
-    candidates = _estimate_each_layout(Forecasts(history, days.fitting))
-    choosing = Forecasts(history, days.choosing)
+    candidates = _estimate_each_layout(ForecastSample(history, days.fitting))
+    choosing = ForecastSample(history, days.choosing)
     choices_k = {one.layout: choosing.typical_error_k(one.model()) for one in candidates}
-    best = min(candidates, key=lambda one: choices_k[one.layout] * _price(one.layout))
+    best = min(candidates, key=lambda one: choices_k[one.layout] * _penalty(one.layout))
 
-    seen = Forecasts(history, days.fitting | days.choosing)
+    seen = ForecastSample(history, days.fitting | days.choosing)
     chosen, simplest = (estimate(one.layout, seen, one) for one in (best, candidates[0]))
     prediction = Prediction.of(chosen.model(), history)
-    held_out: dict[Forecast, dict[int, float]] = {
+    held_out: dict[ForecasterName, dict[int, float]] = {
         "fitted model": rmse_k(prediction.ahead, history, days.held_out),
         "one-state model": rmse_k(
             Prediction.of(simplest.model(), history).ahead, history, days.held_out
@@ -97,19 +100,19 @@ def fit_log(log: HouseLog, given_pump: Mapping[str, Any] | None = None) -> Fit:
         "persistence": rmse_k(persistence(history), history, days.held_out),
     }
 
-    everything = Forecasts(history, days.usable)
+    everything = ForecastSample(history, days.usable)
     final = estimate(chosen.layout, everything, chosen)
-    refusals.require_heat_to_matter(
+    identifiability.require_heat_to_matter(
         log,
         everything.typical_error_k(final.model()),
-        Forecasts(_with_even_heat(history, days), days.usable).typical_error_k(final.model()),
+        ForecastSample(_with_even_heat(history, days), days.usable).typical_error_k(final.model()),
     )
-    doubts = doubts_percent(final)
-    refusals.require_confidence(log, doubts)
-    refusals.require_skill(log, held_out["fitted model"], held_out["persistence"])
+    std_errors = std_errors_percent(final)
+    identifiability.require_confidence(log, std_errors)
+    identifiability.require_skill(log, held_out["fitted model"], held_out["persistence"])
 
     network = final.model().network
-    figures = Figures.of(network)
+    figures = KeyFigures.of(network)
     return Fit(
         log,
         history,
@@ -122,12 +125,12 @@ def fit_log(log: HouseLog, given_pump: Mapping[str, Any] | None = None) -> Fit:
         held_out,
         network,
         figures,
-        as_uncertainty(doubts, figures, knows_sun=log.solar_w_m2 is not None),
+        as_uncertainty(std_errors, figures, knows_sun=log.solar_w_m2 is not None),
     )
 
 
-def _estimate_each_layout(forecasts: Forecasts) -> list[Estimate]:
-    """Each starts from the best smaller one. One node is too crude to start from."""
+def _estimate_each_layout(forecasts: ForecastSample) -> list[Estimate]:
+    """Fits each layout, starting from the best smaller one. One node is too crude a start."""
     found: list[Estimate] = []
     for layout in LAYOUTS:
         smaller = (one for one in found[1:] if set(one.layout) < set(layout))
@@ -136,8 +139,8 @@ def _estimate_each_layout(forecasts: Forecasts) -> list[Estimate]:
     return found
 
 
-def _price(layout: Layout) -> float:
-    return math.prod(_PRICE_OF_GROUND if part == GROUND else _PRICE_OF_A_NODE for part in layout)
+def _penalty(layout: Layout) -> float:
+    return math.prod(_GROUND_PENALTY if part == GROUND else _NODE_PENALTY for part in layout)
 
 
 def _with_even_heat(history: History, days: Days) -> History:

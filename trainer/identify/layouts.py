@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from heatpilot.trainer.identify.predictor import Model
+from heatpilot.trainer.identify.predictor import GreyBoxModel
 from heatpilot.trainer.plants.rc_network import GROUND, OUTSIDE, Link, Network, Node
 
 # The first node is the one that is measured. The ground is no node, as its temperature is fixed.
@@ -21,7 +21,7 @@ LAYOUTS = (*_NODES, *((*nodes, GROUND) for nodes in _NODES[1:]))
 
 
 class Range(NamedTuple):
-    """A parameter's bounds, and a weak belief that settles what the log leaves open."""
+    """A parameter's bounds, and a weak prior that settles what the log leaves open."""
 
     lowest: float
     usual: float
@@ -66,7 +66,7 @@ def parameters_of(layout: Layout, has_sun: bool) -> list[str]:
     return [name for name in RANGES if name.split()[0] in layout and (has_sun or "sun" not in name)]
 
 
-def build(layout: Layout, values: dict[str, float], unit_w_per_k: float) -> Model:
+def build(layout: Layout, values: dict[str, float], unit_w_per_k: float) -> GreyBoxModel:
     def of(node: str, parameter: str) -> float:
         return values.get(f"{node} {parameter}", 0.0)
 
@@ -106,7 +106,7 @@ def build(layout: Layout, values: dict[str, float], unit_w_per_k: float) -> Mode
     )
     shares = [1 if node in ("room", "sensor") else of(node, "filter_share") for node in names]
     ground_c = values.get(f"{GROUND} temperature_c")
-    return Model(
+    return GreyBoxModel(
         Network.model_construct(nodes=tuple(nodes), links=tuple(joints), ground_c=ground_c),
         of("room", "filter_gain") * np.array(shares),
         np.array([of(node, "start_k") for node in names]),

@@ -1,35 +1,46 @@
-"""A network's forecasts along a log, through a Kalman filter in its steady state.
+"""A network's forecasts along a log, through a steady-state Kalman filter, and their error.
 
 A network's modes are real and independent, so the whole log takes a few first-order filters.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.signal import lfilter
 
-from heatpilot.shared.arrays import Floats, Ints
-from heatpilot.shared.steps import STEP_H, STEPS_PER_DAY
+from heatpilot.shared.arrays import Bools, Floats, Ints
+from heatpilot.shared.steps import STEP_H, STEPS_PER_DAY, STEPS_PER_HOUR
 from heatpilot.trainer.identify.history import History
 from heatpilot.trainer.plants.house import HEAT
 from heatpilot.trainer.plants.rc_network import Network
 
+HORIZONS_H = (1, 6, 24)
 
-class Model(NamedTuple):
+# For a number of steps: the room at each step of the log, as it was foreseen so many steps before,
+# from the readings until then and the heat and weather that followed.
+Forecaster = Callable[[int], Floats]
+
+
+class GreyBoxModel(NamedTuple):
+    """A grey-box model: an RC network with its Kalman filter."""
+
     network: Network
-    filter_gains: Floats  # the share of a surprise in the reading by which each node is moved
+    filter_gains: Floats  # the share of an innovation by which each node is moved
     start_offsets_k: Floats  # of each node from the steady state, as the log begins
 
 
 @dataclass(frozen=True)
 class Prediction:
+    """A model's filtered state along a log, from which any forecast follows."""
+
     decays: Floats  # of each mode in a step
     unfiltered_c: Floats  # the room from the inputs alone
     corrections_k: Floats  # (modes, steps): what the readings so far add to it
 
     @classmethod
-    def of(cls, model: Model, history: History) -> Self:
+    def of(cls, model: GreyBoxModel, history: History) -> Self:
         order, inputs = len(model.network.nodes), history.inputs
         flows_kw, root = model.network.flows_kw(), np.sqrt(model.network.capacities_kwh_per_k)
         rates, shapes = np.linalg.eigh(flows_kw[:, :order] / np.outer(root, root))
@@ -54,8 +65,8 @@ class Prediction:
             )
         gains = to_modes @ model.filter_gains
         filtered = np.diag(decays) - (decays * gains)[:, None]
-        surprises_k = lfilter(np.poly(decays), np.poly(filtered).real, unexplained_k)
-        return cls(decays, unfiltered_c, _decay(decays, np.outer(gains, surprises_k)))
+        innovations_k = lfilter(np.poly(decays), np.poly(filtered).real, unexplained_k)
+        return cls(decays, unfiltered_c, _decay(decays, np.outer(gains, innovations_k)))
 
     def at(self, ends: Ints, steps_ahead: int | Ints) -> Floats:
         """The room at the steps `ends`, as foreseen `steps_ahead` before each."""
@@ -64,8 +75,23 @@ class Prediction:
         return np.asarray(self.unfiltered_c[ends] + corrections_k.sum(axis=0))
 
     def ahead(self, steps_ahead: int) -> Floats:
-        """A `Forecaster`."""
+        """The room at every step, as foreseen `steps_ahead` before it. This is a `Forecaster`."""
         return self.at(np.arange(len(self.unfiltered_c)), steps_ahead)
+
+
+def persistence(history: History) -> Forecaster:
+    """The forecast that the room stays as it is."""
+    return lambda steps_ahead: np.roll(history.indoor_c, steps_ahead)
+
+
+def rmse_k(forecaster: Forecaster, history: History, among: Bools) -> dict[int, float]:
+    """The error by the hours ahead, over the forecasts that end in the marked steps."""
+    errors_k = {}
+    for hours in HORIZONS_H:
+        steps = hours * STEPS_PER_HOUR
+        misses_k = (forecaster(steps) - history.indoor_c)[among & history.can_score(steps)]
+        errors_k[hours] = float(np.sqrt(np.mean(misses_k**2)))
+    return errors_k
 
 
 def _decay(decays: Floats, drives: Floats) -> Floats:

@@ -32,14 +32,14 @@ class FittedPump(NamedTuple):
     caveats: tuple[str, ...]  # what the log left open, in sentences for the user
 
 
-def known_of_pump(house: House) -> dict[str, Any]:
-    """The settings that a house hands on to one like it. A relative COP says nothing of another."""
+def pump_settings_of(house: House) -> dict[str, Any]:
+    """The pump's settings that a house hands on to one like it. A relative COP is left out."""
     known = house.heat_pump.model_dump(exclude_unset=True, exclude={"cop"})
     return known if house.costs_are_relative else known | {"cop": house.heat_pump.cop}
 
 
 def fit_pump(log: HouseLog, given: Mapping[str, Any]) -> FittedPump:
-    """`given` holds settings of [heat_pump]. Where the log measures one, the log wins."""
+    """The pump, from the log and the `given` settings of [heat_pump]. The log outranks them."""
     pump = validate(HeatPump, IDEAL_HEATER.model_dump() | dict(given), "the heat pump")
     origins, caveats = dict.fromkeys(given, _GIVEN), []
     is_metered = bool(
@@ -51,7 +51,7 @@ def fit_pump(log: HouseLog, given: Mapping[str, Any]) -> FittedPump:
     if "capacity_kw" not in given:
         capacity_kw, origins["capacity_kw"], caveat = _size(log, pump, is_metered)
         if capacity_kw is None and "cop" in given:
-            raise UserError(f"{log.name}: holds no power, so --cop needs --capacity-kw as well")
+            raise UserError(f"{log.name}: holds no power, so `cop=` needs `capacity_kw=` as well")
         pump = _with(pump, capacity_kw=capacity_kw or pump.capacity_kw)
         caveats.append(caveat)
     heat_kw = _heat_kw(log, pump)
@@ -77,12 +77,12 @@ def fit_pump(log: HouseLog, given: Mapping[str, Any]) -> FittedPump:
         caveats.append(
             f"The log {why}: the COP is a constant 1"
             f"{'' if pump.min_modulation else ', and there is no minimum modulation'}. "
-            "Give the data sheet's figures with --cop or --like."
+            "Give the data sheet's figures with `cop=` or `like=`."
         )
     if "low_flow_saving" not in origins:
         caveats.append(
             "The log does not show that a burst of heat is less efficient than steady heat, so "
-            "savings may be too high. If the house has a heat pump, give --emitter."
+            "savings may be too high. If the house has a heat pump, give `emitter=`."
         )
     has_true_costs = "cop" in given or log.heat_unit == "electric_kw" or origins["cop"] == _FROM_LOG
     return FittedPump(pump, heat_kw, origins, has_true_costs, tuple(caveats))
@@ -103,7 +103,7 @@ def _size(log: HouseLog, pump: HeatPump, is_metered: bool) -> tuple[float | None
             most_kw,
             "the most in the log",
             f"The pump's size is taken as {most_kw:.3g} kW, the most in the log. If it can give "
-            "more, fit again with --capacity-kw.",
+            "more, fit again with `capacity_kw=`.",
         )
     if log.electric_kw is not None and is_metered:
         runs = (heat > 0) & np.isfinite(log.electric_kw + log.outdoor_c)
@@ -112,13 +112,13 @@ def _size(log: HouseLog, pump: HeatPump, is_metered: bool) -> tuple[float | None
                 float(full_kw / heat[runs].sum()),
                 "from the electric power; change it only by fitting again",
                 "The log has no heat in kW, so the house's sizes and the COP are right only "
-                "relative to each other. Costs are right. For true sizes, give --capacity-kw.",
+                "relative to each other. Costs are right. For true sizes, give `capacity_kw=`.",
             )
     return (
         None,
         "only a unit, which the network shares; change it only by fitting again",
         "The log does not show the pump's size, so kW and kWh here are only relative, and reports "
-        "give savings in per cent. For money, fit again with --capacity-kw and --cop.",
+        "give savings in per cent. For money, fit again with `capacity_kw=` and `cop=`.",
     )
 
 
@@ -176,7 +176,7 @@ def _efficiency(
 
 
 def _least_modulation(modulation: Floats, is_steady: Bools) -> float | None:
-    """A floor that the pump often sits on, and from which it stops rather than go lower."""
+    """The minimum modulation: a floor on which the pump often sits, and from which it stops."""
     floor = float(np.quantile(modulation[is_steady], 0.01))
     sits = np.mean(modulation[is_steady] < 1.05 * floor)
     stops = np.sum(is_steady[:-2] & (modulation[2:] <= _RUNNING_MODULATION))

@@ -1,4 +1,4 @@
-"""The operator's connection to the broker."""
+"""The operator's MQTT client."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -22,26 +22,38 @@ _LISTINGS = 4
 _TIMEOUT_S = 30.0
 # Brokers other than Mosquitto may send retained messages after a later acknowledgement.
 _QUIET_S = 0.25
+_LONGEST_TEXT = 300
 
 Listener = Callable[[str, str, bytes], None]  # site, topic below it, payload
 
 
-class _Settings(BaseModel):
-    """Other keys are ignored, so that an agent's file serves."""
+class _OperatorSettings(BaseModel):
+    """The broker table of a settings file. Other keys are ignored, so that an agent's serves."""
 
     broker: Broker | None = None
 
 
 def choose_broker(config: Path | None, host_and_port: str | None) -> Broker:
-    broker = configure(_Settings, config).broker
+    broker = configure(_OperatorSettings, config).broker
     if config and not broker:
         raise UserError(f"{config}: has no [broker] table")
     broker = broker or Broker()
     return broker if host_and_port is None else broker.at(host_and_port)
 
 
-class Connection:
-    """Any failure is a UserError. `listener` hears each message, retained or live."""
+def printable(text: str) -> str:
+    """A site's text as one short line, with nothing that a terminal would obey."""
+    head = text[:_LONGEST_TEXT]
+    if not head.isprintable():
+        head = "".join(letter if letter.isprintable() else "?" for letter in head)
+    return f"{head}..." if len(text) > _LONGEST_TEXT else head
+
+
+class OperatorClient:
+    """A connection to the broker, on which any failure is a UserError.
+
+    `listener` hears each message, retained or live.
+    """
 
     def __init__(self, broker: Broker) -> None:
         self.listener: Listener = lambda site, name, payload: None
@@ -58,7 +70,7 @@ class Connection:
         try:
             self._dialer.connect(self._client)
         except OSError as error:
-            cure = "check --broker or [broker], and that it is running"
+            cure = "check `broker=` or [broker], and that it is running"
             if isinstance(error, SSLCertVerificationError):
                 cure = "use the host name in its certificate, and set ca_file to its authority's"
             raise UserError(f"cannot reach {self._place}: {error}; {cure}") from None
@@ -76,11 +88,12 @@ class Connection:
                 raise UserError(f"{self._place} {self._refusal or cause}")
 
     def retain(self, site: str, name: str, payload: bytes) -> None:
+        """Publishes a retained message on a site's topic."""
         self._require(lambda: len(self._unacknowledged) < _UNACKNOWLEDGED_MESSAGES)
         sent = self._client.publish(topics.topic(site, name), payload, qos=1, retain=True)
         self._unacknowledged.add(sent.mid)
 
-    def follow(self, sites: Sequence[str], names: Sequence[str]) -> None:
+    def subscribe(self, sites: Sequence[str], names: Sequence[str]) -> None:
         """Subscribes, and returns once the retained messages have been heard."""
         wanted = [topics.topic(site, name) for site in sites for name in names]
         for first in range(0, len(wanted), _BATCH_TOPICS):
@@ -88,8 +101,11 @@ class Connection:
         self.settle()
 
     def list_sites(self) -> set[str]:
-        """All that have an availability. A broker may drop part of a long list without a word, so
-        it is asked again, with one known site as an end mark, until two lists agree."""
+        """The sites that have an availability on the broker.
+
+        A broker may drop part of a long list without a word, so it is asked again, with one known
+        site as an end mark, until two lists agree.
+        """
         everyone, listener = topics.topic("+", topics.AVAILABILITY), self.listener
         heard: list[str] = []
         known: set[str] = set()

@@ -10,9 +10,8 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 
 from heatpilot.shared import topics
 from heatpilot.shared.steps import STEP_S
-from heatpilot.trainer.operations.connection import Connection
+from heatpilot.trainer.operations.connection import OperatorClient, printable
 from heatpilot.trainer.operations.targets import is_site
-from heatpilot.trainer.operations.text import printable
 
 # Worst first.
 Condition = Literal["cold", "offline", "missing", "silent", "fallback", "warning", "healthy"]
@@ -48,8 +47,8 @@ class SiteHealth(NamedTuple):
     problems: Sequence[str] = ()
 
 
-def survey(connection: Connection, expected: Sequence[str]) -> list[SiteHealth]:
-    """Of the expected sites, or else of all that the broker knows. Worst first."""
+def survey(connection: OperatorClient, expected: Sequence[str]) -> list[SiteHealth]:
+    """The health of the expected sites, or else of all that the broker knows. Worst first."""
     sites = list(expected or filter(is_site, connection.list_sites()))
     heard: defaultdict[str, dict[str, bytes]] = defaultdict(dict)
 
@@ -57,13 +56,16 @@ def survey(connection: Connection, expected: Sequence[str]) -> list[SiteHealth]:
         heard[name][site] = payload[:_MAX_STATUS_BYTES]
 
     connection.listener = hear
-    connection.follow(list(filter(is_site, sites)), (topics.AVAILABILITY, topics.STATUS))
+    connection.subscribe(list(filter(is_site, sites)), (topics.AVAILABILITY, topics.STATUS))
     availability, status, now_s = heard[topics.AVAILABILITY], heard[topics.STATUS], time.time()
-    fleet = (judge(printable(s), availability.get(s), status.get(s), now_s) for s in sites)
+    fleet = (health_of(printable(s), availability.get(s), status.get(s), now_s) for s in sites)
     return sorted(fleet, key=lambda health: (CONDITIONS.index(health.condition), health.site))
 
 
-def judge(site: str, availability: bytes | None, payload: bytes | None, now_s: float) -> SiteHealth:
+def health_of(
+    site: str, availability: bytes | None, payload: bytes | None, now_s: float
+) -> SiteHealth:
+    """A site's health, from its retained availability and status."""
     if not availability and not payload:
         return SiteHealth(site, "missing", "never seen on this broker")
     is_online = availability == b"online"
@@ -104,9 +106,9 @@ def count(fleet: Sequence[SiteHealth]) -> dict[str, int]:
 
 
 def summary(fleet: Sequence[SiteHealth], most_rows: int | None) -> Iterator[str]:
-    """A screenful for any size of fleet. Without `most_rows`, every site has a line."""
+    """The lines of a screenful, for any size of fleet. Without `most_rows`, each site has one."""
     conditions = ", ".join(f"{n:,} {condition}" for condition, n in count(fleet).items() if n)
-    yield f"{len(fleet):,} site{'s' * (len(fleet) != 1)}: {conditions}"
+    yield f"{len(fleet):,} {'site' if len(fleet) == 1 else 'sites'}: {conditions}"
     yield "Modes:  " + _commonest(Counter(health.mode for health in fleet if health.mode))
     yield "Actors: " + _commonest(Counter(health.actor for health in fleet if health.actor))
     # A problem names its site's own topic, which would make each look different.
@@ -127,7 +129,7 @@ def summary(fleet: Sequence[SiteHealth], most_rows: int | None) -> Iterator[str]
     for site, condition, detail, _, actor, *_ in rows[:most_rows]:
         yield f"{site:{width}}  {condition:8}  {actor or '-':12.12}  {detail}".rstrip()
     if most_rows is not None and len(rows) > most_rows:
-        yield f"and {len(rows) - most_rows:,} more that need attention; --all lists every site"
+        yield f"and {len(rows) - most_rows:,} more that need attention; `all=` lists every site"
 
 
 def _commonest(counts: Counter[str]) -> str:

@@ -1,4 +1,4 @@
-"""Sends each site a signed order, and collects the answers."""
+"""Over-the-air updates: sends each site a signed manifest, and collects its update status."""
 
 import hashlib
 import time
@@ -15,16 +15,15 @@ from heatpilot.shared.actor_file import ActorFile
 from heatpilot.shared.ids import short_id
 from heatpilot.shared.orders import Answer, Order, Refusal
 from heatpilot.shared.validation import UserError, read_bytes
-from heatpilot.trainer.operations.connection import Connection
+from heatpilot.trainer.operations.connection import OperatorClient, printable
 from heatpilot.trainer.operations.keys import public_text
 from heatpilot.trainer.operations.targets import NAME_RULE, is_site
-from heatpilot.trainer.operations.text import printable
 
-_MAX_ANSWER_BYTES = 10_000
+_MAX_STATUS_BYTES = 10_000
 _ECHO_S = 2.0
 
 
-class Result(NamedTuple):
+class SiteResult(NamedTuple):
     site: str
     outcome: str
     actor: str | None  # the one in charge, as the site last said
@@ -35,40 +34,45 @@ class Result(NamedTuple):
         return self.outcome in ("running", "rolled_back")
 
 
-class Rollout:
+class UpdateCampaign:
     """One publication or rollback. `report` hears each site's result as soon as it is known."""
 
     def __init__(
-        self, connection: Connection, key: Ed25519PrivateKey, report: Callable[[Result], None]
+        self,
+        connection: OperatorClient,
+        key: Ed25519PrivateKey,
+        report: Callable[[SiteResult], None],
     ) -> None:
         self._connection, self._key, self._report = connection, key, report
         self._public_key = public_text(key)
-        self._orders: dict[str, bytes] = {}  # as the broker holds them
-        self._answers: dict[str, Answer] = {}
+        self._manifests: dict[str, bytes] = {}  # as the broker holds them
+        self._statuses: dict[str, Answer] = {}
         self._is_online: dict[str, bool] = {}
         self._awaited: dict[str, bytes] = {}
-        self._results: dict[str, Result] = {}
+        self._results: dict[str, SiteResult] = {}
         connection.listener = self._hear
 
-    def publish(self, actors: Mapping[str, Path], wait_s: float) -> list[Result]:
+    def publish(self, actors: Mapping[str, Path], wait_s: float) -> list[SiteResult]:
         for site in self._look_up(actors):
             try:
                 actor = read_actor(actors[site])
             except UserError as error:
                 self._conclude(site, "not_sent", str(error))
                 continue
-            last, actor_id = self._last_order(site), short_id(actor)
+            last, actor_id = self._last_manifest(site), short_id(actor)
             withdrawn = [old for old in last.withdrawn if old != actor_id] if last else []
             self._send(site, last, withdrawn, actor)
         return self._collect(wait_s)
 
-    def roll_back(self, sites: Sequence[str], wait_s: float, *, all_the_way: bool) -> list[Result]:
-        """Withdraws the actor of the last order. A repeat withdraws no other."""
+    def roll_back(
+        self, sites: Sequence[str], wait_s: float, *, all_the_way: bool
+    ) -> list[SiteResult]:
+        """Withdraws the actor of the last manifest. A repeat withdraws no other."""
         for site in self._look_up(sites):
-            if not (last := self._last_order(site)):
+            if not (last := self._last_manifest(site)):
                 self._conclude(site, "not_sent", "nothing was rolled out to it with this key")
                 continue
-            kept = self._answers.get(site, Answer()).kept if all_the_way else ()
+            kept = self._statuses.get(site, Answer()).kept if all_the_way else ()
             self._send(site, last, [*last.withdrawn, *kept, *filter(None, [last.actor_id])], b"")
         return self._collect(wait_s)
 
@@ -79,34 +83,34 @@ class Rollout:
                 valid.append(site)
             else:
                 self._conclude(printable(site), "not_sent", NAME_RULE)
-        self._connection.follow(valid, (topics.ORDER, topics.ANSWER, topics.AVAILABILITY))
+        self._connection.subscribe(valid, (topics.ORDER, topics.ANSWER, topics.AVAILABILITY))
         return valid
 
-    def _last_order(self, site: str) -> Order | None:
-        """The site's copy serves if the broker has lost its own. Only our signature counts."""
-        echo = self._answers.get(site, Answer()).accepted.encode()
+    def _last_manifest(self, site: str) -> Order | None:
+        """The site's last manifest with our signature. Its copy serves if the broker has none."""
+        echo = self._statuses.get(site, Answer()).accepted.encode()
         found = []
-        for message in {self._orders.get(site, b""), echo} - {b""}:
+        for message in {self._manifests.get(site, b""), echo} - {b""}:
             with suppress(Refusal):
-                order = orders.read_unverified(message)
+                manifest = orders.read_unverified(message)
                 orders.require_signature(message, self._public_key)
-                if order.site == site:
-                    found.append(order)
-        return max(found, key=lambda order: order.sequence, default=None)
+                if manifest.site == site:
+                    found.append(manifest)
+        return max(found, key=lambda manifest: manifest.sequence, default=None)
 
     def _send(self, site: str, last: Order | None, withdrawn: Sequence[str], actor: bytes) -> None:
-        order = Order(
+        manifest = Order(
             site=site,
             sequence=max(time.time_ns() // 1_000_000, last.sequence + 1 if last else 1),
             sha256=hashlib.sha256(actor).hexdigest() if actor else None,
             size=len(actor),
             withdrawn=tuple(dict.fromkeys(withdrawn))[-orders.MOST_WITHDRAWN :],
         )
-        self._awaited[site] = message = orders.sign(order, self._key)
+        self._awaited[site] = message = orders.sign(manifest, self._key)
         self._connection.retain(site, topics.ACTOR, actor)
         self._connection.retain(site, topics.ORDER, message)
 
-    def _collect(self, wait_s: float) -> list[Result]:
+    def _collect(self, wait_s: float) -> list[SiteResult]:
         self._connection.settle()
         # MQTT 3.1.1 acknowledges even what an ACL drops, so only the echo shows that it is held.
         self._connection.wait(lambda: not self._awaited or self._holds_any(), _ECHO_S)
@@ -125,7 +129,7 @@ class Rollout:
         return any(map(self._is_held, self._awaited))
 
     def _is_held(self, site: str) -> bool:
-        return self._orders.get(site) == self._awaited[site]
+        return self._manifests.get(site) == self._awaited[site]
 
     def _why_unanswered(self, site: str) -> tuple[str, str]:
         if not self._is_held(site):
@@ -134,36 +138,36 @@ class Rollout:
             return "pending", "never seen on this broker; check the name"
         if not self._is_online[site]:
             return "pending", "offline; it gets the order when it returns"
-        if site not in self._answers:
+        if site not in self._statuses:
             return "no_answer", "online, but it has no operator_key, or the ACL drops its answers"
-        if self._answers[site].outcome == "waiting":
+        if self._statuses[site].outcome == "waiting":
             return "pending", "the order reached it, but not the actor; check the broker's ACL"
         return "no_answer", "none in time; the order stands, and `heatpilot health` shows its actor"
 
     def _hear(self, site: str, name: str, payload: bytes) -> None:
         if name == topics.ORDER:
-            self._orders[site] = payload[: orders.MAX_ORDER_BYTES + 1]
+            self._manifests[site] = payload[: orders.MAX_ORDER_BYTES + 1]
         elif name == topics.AVAILABILITY:
             self._is_online[site] = payload == b"online"
         else:
             try:
-                answer = Answer.model_validate_json(payload[:_MAX_ANSWER_BYTES])
+                status = Answer.model_validate_json(payload[:_MAX_STATUS_BYTES])
             except ValueError:
                 return
-            self._answers[site] = answer
-            is_awaited = site in self._awaited and answer.outcome != "waiting"
-            if is_awaited and answer.order == short_id(self._awaited[site]):
-                self._conclude(site, answer.outcome, answer.reason)
+            self._statuses[site] = status
+            is_awaited = site in self._awaited and status.outcome != "waiting"
+            if is_awaited and status.order == short_id(self._awaited[site]):
+                self._conclude(site, status.outcome, status.reason)
 
     def _conclude(self, site: str, outcome: str, reason: str) -> None:
         self._awaited.pop(site, None)
-        actor = self._answers.get(site, Answer()).actor
-        self._results[site] = result = Result(site, outcome, actor, printable(reason))
+        actor = self._statuses.get(site, Answer()).actor
+        self._results[site] = result = SiteResult(site, outcome, actor, printable(reason))
         self._report(result)
 
 
 def read_actor(path: Path) -> bytes:
-    """One that an agent would refuse is not sent."""
+    """An actor file's content. One that an agent would refuse is refused here."""
     content = read_bytes(path, orders.MAX_SENT_ACTOR_BYTES)
     _try_once(content, path)
     return content

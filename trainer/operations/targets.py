@@ -16,23 +16,23 @@ def is_site(name: str) -> bool:
     return bool(re.fullmatch(SITE_PATTERN, name))
 
 
-def named_sites(options: Sequence[str]) -> list[str]:
-    """Each option may hold several, apart by commas or spaces."""
-    sites = list(dict.fromkeys(" ".join(options).replace(",", " ").split()))
-    if options and not sites:
-        raise UserError("--site is empty; name a site")
+def named_sites(given: Sequence[str]) -> list[str]:
+    """The sites' names. Each text may hold several, apart by commas or spaces."""
+    sites = list(dict.fromkeys(" ".join(given).replace(",", " ").split()))
+    if given and not sites:
+        raise UserError("`site=` is empty; name a site")
     for site in sites:
         if not is_site(site):
-            raise UserError(f"--site {site!r:.80}: {NAME_RULE}")
+            raise UserError(f"`site=` {site!r:.80}: {NAME_RULE}")
     return sites
 
 
 def actors_for(source: Path, sites: Sequence[str]) -> dict[str, Path]:
-    """`source` is an actor, a run's folder, or a fleet's. `sites` narrows a fleet."""
+    """Each site's actor, from an actor file, a run's folder or a fleet's. `sites` narrows it."""
     single = source / ACTOR_NAME if source.is_dir() else source
     if single.is_file():
         if not sites:
-            cure = "for one actor, name its sites with --site"
+            cure = "for one actor, name its sites with `site=`"
             raise UserError(f"{source}: is no fleet's folder; {cure}")
         return dict.fromkeys(sites, single)
     if not source.is_dir():

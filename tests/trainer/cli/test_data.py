@@ -14,6 +14,7 @@ import pytest
 from heatpilot.trainer.cli.main import main
 from heatpilot.trainer.data.series.downloads import Place, parse_period
 from heatpilot.trainer.data.sources import load_split
+from tests.support.full_disk import room_for
 
 AUTUMN = "--start 2024-10-01 --end 2024-11-15"
 
@@ -163,3 +164,12 @@ def test_the_default_period_holds_one_whole_winter():
     north, south = (parse_period(None, None, Place(deg, 0), date(2026, 3, 1)) for deg in (50, -35))
     assert north == (date(2024, 7, 1), date(2025, 6, 30))
     assert south == (date(2025, 1, 1), date(2025, 12, 31))
+
+
+def test_a_full_disk_is_named_and_keeps_the_old_prices(data, tmp_path):
+    assert data("--zone AT --start 2025-01-01 --end 2025-01-07")[0] == 0
+    before = (tmp_path / "prices.json").read_bytes()
+    with room_for(1000):
+        code, text = data("--zone AT --start 2025-01-01 --end 2025-01-31 --overwrite")
+    assert (code, "prices.json: File too large" in text) == (2, True)
+    assert [path.read_bytes() for path in tmp_path.glob("*prices*")] == [before]

@@ -6,9 +6,12 @@ from pathlib import Path
 import pytest
 
 from heatpilot.edge_agent.settings import load_settings
+from heatpilot.shared.validation import UserError
+from heatpilot.trainer.identify.fitted_house import fit
 from heatpilot.trainer.plants.house import HEAT
 from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
 from heatpilot.trainer.plants.uncertainty import plausible_houses
+from tests.support.full_disk import room_for
 from tests.support.logs import simulated_log, write_history, write_wide
 
 KNOWN = "--floor-area 140 --emitter floor --capacity-kw 8"
@@ -51,6 +54,7 @@ def test_fit_takes_what_no_log_shows_from_another_house(heatpilot):
     [
         ("--out mine.toml", "mine.toml: already exists"),
         ("--out log.csv --overwrite", "would replace the log"),
+        (f"--out {'x' * 300}.toml", "File name too long"),
         ("--out house.json", "a house file is TOML"),
         ("--out house.toml --cop 3", "--cop needs --capacity-kw"),
         ("--out house.toml --capacity-kw -1", "capacity_kw"),
@@ -64,6 +68,36 @@ def test_a_mistake_in_fit_loses_nothing(heatpilot, options, cause):
     assert (code, cause in err) == (2, True), err
     assert (Path("log.csv").read_text(), Path("mine.toml").read_text()) == (log, "mine")
     assert not list(Path().glob("house.*"))
+
+
+def test_fit_from_python_gives_the_house_that_it_saves_and_names_its_own_parameters(tmp_path):
+    log = write_wide(tmp_path / "log.csv", simulated_log(days=9))
+    fitted = fit(log, capacity_kw=8, emitter="floor", indoor="indoor_temperature")
+    assert fitted.save(tmp_path / "house.toml").is_file()
+    assert read_house(tmp_path / "house.toml") == fitted.house
+    assert fitted.house.heat_pump.low_flow_saving == 0.15
+    with pytest.raises(UserError, match="`heat_unit=` must be one of kw"):
+        fit(log, heat_unit="btu")
+
+
+@pytest.mark.parametrize(
+    ("command", "room_bytes"),
+    [
+        ("fit log.csv --out house.toml --overwrite", 10_000),  # enough for the house alone
+        (f"init {KNOWN} --built 1990 --overwrite", 100),
+        ("rollout key", 10),
+    ],
+)
+def test_a_full_disk_is_named_and_costs_no_file(heatpilot, command, room_bytes):
+    write_wide(Path("log.csv"), simulated_log(days=9))
+    for name in "house.toml", "house.html", "edge.toml":
+        Path(name).write_text("mine")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    heatpilot("fit log.csv --out /")  # loads the libraries, which write caches
+    with room_for(room_bytes):
+        code, _, err = heatpilot(command)
+    assert (code, "cannot be written: File too large" in err) == (2, True), err
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
 def test_init_writes_what_trainer_and_agent_accept(heatpilot):

@@ -1,20 +1,27 @@
-from typer import Typer
-from typer.testing import CliRunner
+from dataclasses import fields
+from pathlib import Path
 
-from heatpilot.trainer.cli.log_options import with_log_options
+import pytest
+from typer.main import get_command
+
+from heatpilot.trainer.cli.app import app
 from heatpilot.trainer.data.logs.choices import LogChoices
+from tests.support.logs import simulated_log, write_wide
 
 
-def test_a_command_gets_the_log_options_as_choices_and_keeps_its_own():
-    app, calls = Typer(), []
+@pytest.mark.parametrize("command", ["fit", "continual"])
+def test_each_choice_is_an_option_of_its_name(command):
+    options = {name for option in get_command(app).commands[command].params for name in option.opts}
+    assert options >= {f"--{field.name.replace('_', '-')}" for field in fields(LogChoices)}
 
-    @app.command()
-    @with_log_options
-    def command(log: str, weather: str = "", *, choices: LogChoices):
-        calls.append((log, weather, choices))
 
-    options = "h.csv --weather own --log-weather w.json --indoor a --indoor b --heat-unit KW"
-    assert CliRunner().invoke(app, options).exit_code == 0
-    ((log, weather, choices),) = calls
-    assert (log, weather, choices.weather.name) == ("h.csv", "own", "w.json")
-    assert (choices.indoor, choices.heat_unit, choices.heat) == (["a", "b"], "kw", None)
+@pytest.mark.parametrize(
+    "command", ["fit log.csv --out a.toml", "continual --task log.csv --out a"]
+)
+def test_a_doubt_names_the_options_that_settle_it(heatpilot, command):
+    log = simulated_log(days=2).set_axis(["a", "outdoor_c", "ghi", "u"], axis=1)
+    write_wide(Path("log.csv"), log.assign(b=log.a + 1))
+    err = heatpilot(command)[2]
+    assert ("give --indoor one of" in err, "give --heat one of" in err) == (True, True)
+    err = heatpilot(f"{command} --indoor a --indoor b --heat u --heat-unit KW")[2]
+    assert ("the mean of 'a', 'b'" in err, "'u', in kW" in err) == (True, True)

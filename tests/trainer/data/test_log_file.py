@@ -151,7 +151,7 @@ def test_local_times_cross_a_clock_change(path, start, timezone):
 def test_day_and_month_are_never_guessed(path):
     truth = simulated_log(days=3, start="2025-02-03")
     truth.to_csv(path, date_format="%d/%m/%Y %H:%M")
-    with pytest.raises(UserError, match=r"either way round.*--date-order"):
+    with pytest.raises(UserError, match=r"either way round.*`date_order=`"):
         read_log(path)
     assert_is(read_log(path, LogChoices(date_order="dmy")), truth)
 
@@ -189,19 +189,64 @@ def test_the_agents_applied_looks_back_and_a_torn_line_is_skipped(write):
     assert "damaged lines are skipped" in " ".join(log.understood)
 
 
-def test_shadow_mode_gives_no_heat_without_a_sensor(write):
-    with pytest.raises(UserError, match=r"shadow mode.*sensors.applied"):
-        read_log(write(agent_lines(owner_mode="shadow")))
-    log = read_log(write(agent_lines(owner_mode="shadow", applied_is_measured=True)))
+@pytest.mark.parametrize(
+    "guessing",
+    [{"owner_mode": "shadow"}, {"output": 0.0}, {"output_kind": "curve_shift", "output": None}],
+)
+def test_the_agents_guess_of_the_heat_counts_for_nothing(write, guessing):
+    with pytest.raises(UserError, match=r"could only guess.*sensors.applied"):
+        read_log(write(agent_lines(**guessing)))
+    log = read_log(write(agent_lines(**guessing, applied_is_measured=True)))
     np.testing.assert_allclose(log.heat[:-1], TRUTH[HEAT][:-1])
+
+
+def test_an_old_log_of_a_device_is_guessed_even_while_its_output_is_null(write):
+    with pytest.raises(UserError, match=r"sensors.applied"):
+        read_log(write([*list(agent_lines(output=None))[:-1], list(agent_lines(output=2))[-1]]))
+
+
+def test_plain_modulation_counts_until_a_device_takes_over(write):
+    plain, device = (list(agent_lines(output_kind=kind)) for kind in ("modulation", "power_cap"))
+    log = read_log(write(plain[:50] + device[50:]))
+    np.testing.assert_allclose(log.heat[:49], TRUTH[HEAT][:49])
+    assert np.isnan(log.heat[49:]).all()
+    assert "sensors.applied" in " ".join(log.understood)
+
+
+@pytest.mark.parametrize("room", [{"indoor_c": None}, {"indoor_is_doubted": True}])
+def test_neither_a_believed_nor_a_doubted_room_is_a_measurement(write, room):
+    lines = [*list(agent_lines())[:50], *list(agent_lines(believed_c=20, **room))[50:]]
+    assert np.isfinite(read_log(write(lines)).indoor_c).tolist().count(True) == 50
+
+
+def test_a_log_that_was_sorted_by_its_wall_clock_keeps_both_autumn_hours(write):
+    times = pd.date_range("2025-10-25", "2025-10-27", freq="15min", tz="Europe/Berlin")
+    rows = [f"{time:%F %H:%M},20,5,{number / 100}" for number, time in enumerate(times)]
+    log = read_log(write(["time,indoor_c,outdoor_c,heat_kw", *sorted(rows)]))
+    np.testing.assert_allclose(log.heat, np.arange(len(times)) / 100)
+
+
+def test_a_quotation_mark_that_is_never_closed_swallows_no_rows(write):
+    rows = [f"2025-01-06T0{hour}:00Z,20,5,1," for hour in range(6)]
+    rows[3] += '"open'
+    with pytest.raises(UserError, match="near line 5: not valid CSV"):
+        read_log(write(["time,indoor_c,outdoor_c,heat_kw,remark", *rows]))
+
+
+def test_an_error_names_its_line_below_comments_and_cells_of_several_lines(write):
+    rows = [f"2025-01-06T0{hour}:00Z,20,5,1," for hour in range(6)]
+    rows[1] += '"two\nlines"'
+    rows[4] = rows[4].replace(",20,", ",2\0,")
+    with pytest.raises(UserError, match="line 9: indoor_c is '2"):
+        read_log(write(["time,indoor_c,outdoor_c,heat_kw,remark", "", "# a, b", *rows]))
 
 
 def test_doubt_lists_the_candidates_and_the_options_settle_it(path):
     rooms = {"room1_temp": TRUTH[INDOOR] - 1, "room2_temp": TRUTH[INDOOR] + 1}
     write_wide(path, TRUTH[[OUTDOOR]].assign(**rooms, u=100 * TRUTH[HEAT]))
-    with pytest.raises(UserError, match=r"(?s)--indoor one of 'room1_temp', .*--heat one of 'u'"):
+    with pytest.raises(UserError, match=r"(?s)`indoor=` one of 'room1_temp', .*`heat=` one of 'u'"):
         read_log(path)
-    with pytest.raises(UserError, match=r"'u' names no unit.*--heat-unit"):
+    with pytest.raises(UserError, match=r"'u' names no unit.*`heat_unit=`"):
         read_log(path, LogChoices(indoor="room*", heat="u"))
     assert_is(read_log(path, LogChoices(indoor="room*", heat="u", heat_unit="percent")))
 
@@ -210,17 +255,17 @@ def test_a_weather_file_supplies_what_the_log_lacks(path, write):
     hours = pd.date_range("2025-01-19", periods=120, freq="h")
     weather = write(["time_utc,outdoor_c,solar_w_m2", *(f"{hour},3,40" for hour in hours)])
     write_wide(path, TRUTH[[INDOOR, HEAT]])
-    with pytest.raises(UserError, match="or give --weather"):
+    with pytest.raises(UserError, match="or give `weather=`"):
         read_log(path)
     log = read_log(path, LogChoices(weather=weather))
     assert (set(log.outdoor_c), set(log.solar_w_m2)) == ({3}, {40})
     write_wide(path, TRUTH[[INDOOR, HEAT]].shift(30, freq="D"))
-    with pytest.raises(UserError, match=r"heatpilot data .* --start 2025-02-19 --end 2025-02-21"):
+    with pytest.raises(UserError, match=r"heatpilot data .* `start=2025-02-19` `end=2025-02-21`"):
         read_log(path, LogChoices(weather=weather))
 
 
 def test_a_log_past_the_limit_is_refused(path, monkeypatch):
-    monkeypatch.setattr(log_file, "LOG_LIMITS", SizeLimits(characters=1000, cells=10**6))
+    monkeypatch.setattr(log_file, "LOG_LIMITS", SizeLimits(bytes=1000, cells=10**6))
     with pytest.raises(UserError, match="larger than the limit of 1,000"):
         read_log(write_wide(path, TRUTH))
 

@@ -170,7 +170,7 @@ def test_a_spreadsheet_may_reorder_an_export_and_change_its_case(write, name):
 @pytest.mark.parametrize(
     ("export", "zone", "message"),
     [
-        (smard_german, "", r"several prices: 'DE-LU', 'AT'; .* --prices \S+series.csv:DE-LU"),
+        (smard_german, "", r"several prices: 'DE-LU', 'AT'; .* `prices=\S+series.csv:DE-LU"),
         (smard_english, ":FR", "no single price for 'FR', but 'DE-LU', 'AT'"),
         (entsoe, "", "several prices: 'DE-LU', 'AT'"),
         (nord_pool_days, "", "several prices: 'SE3', 'SE4'"),

@@ -52,7 +52,7 @@ def test_a_spreadsheets_table_gives_the_same_houses_as_a_clean_one(listed):
     ("row", "cause"),
     [
         ("b,lots,18,9,", "line 3: heat_loss_w_per_k is 'lots'"),
-        ("b,190,18,5,9,0.1", "line 3: more values than columns"),
+        ("b,190,18,5,9,0.1", "line 3: more values than the header"),
         ("b,190,18,9,\nB,190,18,9,", "line 4: are all named b"),
     ],
 )
@@ -76,6 +76,49 @@ def test_a_bad_row_spoils_only_itself(listed, row, cause):
 def test_a_table_that_would_mislead_is_refused(listed, text, cause):
     with pytest.raises(UserError, match=cause):
         listed(text)
+
+
+HOMES = "a,190,18,9,0.1\nb,120,7.5,6,0.2\n"
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "Total,310,25.5,15,",
+        "Average (2 homes),155,12.75,7.5,0.15",
+        "Gesamtergebnis,310,25.5,15,0.3",
+        "Max:,190,18,9,0.2",
+        "Figures from the survey of 2024,,,,",
+        "Source: our survey, and the owners",
+    ],
+)
+def test_a_sum_or_note_under_the_table_is_left_out_with_a_word(listed, tmp_path, row):
+    assert list(listed(f"{HEADER}\n{HOMES}\n{row}\n")) == ["a", "b"]
+    assert row.split(",")[0] in list_homes(tmp_path / "homes.csv")[1][-1]
+
+
+@pytest.mark.parametrize(
+    ("rows", "doubted"),
+    [
+        ("Yhteensä,310,25.5,15,", ["Yhteensa"]),
+        (",155,12.75,7.5,", ["line-4"]),
+        (
+            "Ost,310,25.5,15,\nc,90,5,4,\nd,80,5,4,\nWest,170,10,8,\nAlle,480,35.5,23,",
+            ["Ost", "West", "Alle"],
+        ),
+        ("Max Meier,155,12.75,7.5,\nSummer Lane,310,18,9,", []),
+    ],
+)
+def test_a_row_that_may_be_a_sum_fails_and_a_home_that_only_resembles_one_does_not(
+    listed, rows, doubted
+):
+    homes = listed(f"{HEADER}\n{HOMES}{rows}\n")
+    assert len(homes) == 2 + len(rows.splitlines())
+    assert [site for site, entry in homes.items() if entry.problem] == doubted
+
+
+def test_a_note_under_a_column_of_files_is_no_home_but_a_missing_file_is(listed):
+    assert list(listed(f"file\na.toml\nb.csv\nExported on Monday {'x' * 300}\n")) == ["a", "b"]
 
 
 def test_cells_outrank_a_house_file_and_the_house_that_rows_are_like(listed, tmp_path):
@@ -102,7 +145,7 @@ def test_a_log_is_fitted_with_its_rows_choices(listed, tmp_path):
     assert house.dynamics.time_constants_h()[0] == pytest.approx(40, rel=0.15)
     assert (house.heat_pump.freezing_capacity_kw, house.tariff) == (8, like.tariff)
     with pytest.raises(
-        UserError, match=f"(?s)^{re.escape(str(tmp_path))}/log.csv.*column of its table"
+        UserError, match=f"(?s)^{re.escape(str(tmp_path))}/log.csv.*the table's column indoor"
     ):
         fit_house(homes["untold"], like, contents_of(homes["untold"]))
 

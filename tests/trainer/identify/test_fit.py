@@ -12,7 +12,7 @@ from heatpilot.trainer.data.logs.house_log import HouseLog
 from heatpilot.trainer.data.sources import generated_season
 from heatpilot.trainer.identify.fit import fit_log
 from heatpilot.trainer.identify.history import History
-from heatpilot.trainer.identify.predictor import Model, Prediction
+from heatpilot.trainer.identify.predictor import GreyBoxModel, Prediction
 from heatpilot.trainer.identify.pump import fit_pump
 from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
 from heatpilot.trainer.plants.rc_network import Building
@@ -66,7 +66,7 @@ def test_hot_water_gaps_and_a_late_sun_sensor_do_no_harm():
 
 def test_a_forecast_sees_no_later_reading():
     network = Building(heat_loss_w_per_k=150, thermal_mass_kwh_per_k=9).network()
-    model, log = Model(network, np.full(3, 0.4), np.zeros(3)), log_of()
+    model, log = GreyBoxModel(network, np.full(3, 0.4), np.zeros(3)), log_of()
     changed = replace(log, indoor_c=log.indoor_c + (np.arange(len(log.heat)) > 500))
     before, after = (
         Prediction.of(model, History.of(one, one.heat)).ahead(24) for one in (log, changed)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from heatpilot.shared import topics
-from heatpilot.trainer.operations.health import CONDITIONS, judge
+from heatpilot.trainer.operations.health import CONDITIONS, health_of
 from tests.support.site import needs_mosquitto
 
 
@@ -65,4 +65,4 @@ def test_a_real_agent_is_seen_to_be_cold_and_then_offline(site, operator):
 @pytest.mark.parametrize("field", ["time", "sent_s", "mode", "under_band_k", "problems", "actor"])
 @given(value=st.none() | st.floats() | st.integers() | st.text() | st.lists(st.text(), max_size=2))
 def test_no_status_breaks_the_survey(field, value):
-    assert judge("home", b"online", status(**{field: value}), time.time()).detail.isprintable()
+    assert health_of("home", b"online", status(**{field: value}), time.time()).detail.isprintable()

@@ -1,73 +1,67 @@
-"""The edge agent's own log, of which only what really ran is used."""
+"""The edge agent's own log. Only measurements count, and none of the agent's own guesses."""
 
 import json
 from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.steps import STEP_S
+from heatpilot.shared.telemetry import LOG_FORMAT, LogRow
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.logs.house_log import HouseLog, log_steps
 from heatpilot.trainer.data.tables.units import MOST_SOLAR_W_M2, OUTDOOR_RANGE_C
 
-_FORMAT = 1
 # A line that is written later in its step, after a restart, does not describe the step's start.
 _LATEST_S = STEP_S / 3
+_WHY_GUESSED = "the agent could only guess it, as it was in shadow mode or drove a device's output"
 
 
 def read_agent_log(path: Path, lines: Iterable[str]) -> HouseLog:
-    """A line's `applied` and `busy_with` look back, and all else looks ahead."""
+    """The agent's log as a house's. A row's `applied` and `busy_with` look back a step."""
     by_slot: dict[int, tuple[float, ...]] = {}
-    skipped = unmeasured = measured = 0
-    was_shadow = False
+    skipped, old_output_is_device = 0, False
     for text in filter(str.strip, lines):
         if not (parsed := _parse(path, text)):
             skipped += 1
             continue
-        epoch_s, line = parsed
-        # In shadow mode the agent's commands go nowhere, yet the next line may repeat them.
-        is_shadow = "shadow" in (line.get("owner_mode"), line.get("mode"))
-        is_measured = line.get("applied_is_measured") is True
-        slot = int(epoch_s // STEP_S)
-        follows = slot - 1 in by_slot
-        really_ran = is_measured or (follows and not (is_shadow or was_shadow))
-        unmeasured += (is_shadow or was_shadow) and not is_measured
-        measured += is_measured
-        was_shadow = is_shadow
-        if line.get("clock_trusted") is False:
-            continue
-        by_slot[slot] = (
-            _number(line.get("indoor_c"), 0, 45) if epoch_s % STEP_S <= _LATEST_S else np.nan,
-            _number(line.get("outdoor_c"), *OUTDOOR_RANGE_C),
-            _number(line.get("solar_w_m2"), 0, MOST_SOLAR_W_M2),
-            _number(line.get("applied"), 0, 1) if really_ran else np.nan,
-            bool(line.get("busy_with")),
-        )
+        epoch_s, row = parsed
+        old_output_is_device |= row.output_kind is None and row.output is not None
+        if row.clock_trusted:
+            by_slot[int(epoch_s // STEP_S)] = _numbers_of(row, epoch_s)
     if not by_slot:
         raise UserError(
             f"{path}: this is JSON, but not the agent's log.jsonl; give that, or a CSV such as "
             "Home Assistant's history.csv"
         )
     start, edges_s = log_steps(path, min(by_slot) * STEP_S, (max(by_slot) + 1) * STEP_S)
-    series: Floats = np.full((len(edges_s), 5), np.nan)
+    series: Floats = np.full((len(edges_s), 8), np.nan)
     series[np.array(list(by_slot)) - min(by_slot)] = list(by_slot.values())
     indoor_c, outdoor_c, solar_w_m2 = series[:-1, :3].T
-    heat, is_busy = series[1:, 3], series[:, 4] == 1
-    if unmeasured and np.isnan(heat).all():
+    is_measured, is_busy, is_commanded, is_old = series[:, 4:].T == 1
+    # Releases before 0.3.0 logged no kind of output, and no `output` while a device was not ready.
+    if old_output_is_device:
+        is_commanded &= ~is_old
+    is_known = is_measured[1:] | (is_commanded[:-1] & is_commanded[1:])
+    heat = np.where(is_known, series[1:, 3], np.nan)
+    is_logged = np.isfinite(series[:, 4])
+    measured, guessed = is_measured.sum(), np.sum(is_logged[:-1] & is_logged[1:] & ~is_known)
+    if guessed and np.isnan(heat).all():
         raise UserError(
-            f"{path}: the agent was in shadow mode and had no sensor of what the pump really did; "
-            "set [sensors.applied] in its config and record again, or give Home Assistant's history"
+            f"{path}: no sensor measured what the pump really did, and {_WHY_GUESSED}; set "
+            "[sensors.applied] in its config and record again, or give Home Assistant's history"
         )
     understood = [
         f"The agent's log of {len(by_slot):,} steps.",
         f"Heat: what really ran, from 0 to 1; a sensor measured it in {measured:,} steps.",
     ]
-    if unmeasured:
-        understood.append(f"{unmeasured:,} steps in shadow mode without that sensor are gaps.")
+    if guessed:
+        understood.append(
+            f"{guessed:,} steps are gaps: no [sensors.applied] measured the heat, and "
+            f"{_WHY_GUESSED}."
+        )
     if skipped:
         understood.append(f"{skipped:,} damaged lines are skipped.")
     return HouseLog(
@@ -84,17 +78,35 @@ def read_agent_log(path: Path, lines: Iterable[str]) -> HouseLog:
     )
 
 
-def _parse(path: Path, text: str) -> tuple[float, dict[str, Any]] | None:
-    """None for a line that a power cut has torn."""
+def _numbers_of(row: LogRow, epoch_s: float) -> tuple[float, ...]:
+    """The readings and flags that are used, as years of whole rows would fill the memory."""
+    is_room = epoch_s % STEP_S <= _LATEST_S and not row.indoor_is_doubted
+    is_plain = row.output is None and row.output_kind in (None, "modulation")
+    is_in_control = "shadow" not in (row.owner_mode, row.mode) and not row.handed_back
+    return (
+        _number(row.indoor_c, 0, 45) if is_room else np.nan,
+        _number(row.outdoor_c, *OUTDOOR_RANGE_C),
+        _number(row.solar_w_m2, 0, MOST_SOLAR_W_M2),
+        _number(row.applied, 0, 1),
+        row.applied_is_measured,
+        bool(row.busy_with),
+        is_plain and is_in_control,  # the pump was told its modulation
+        row.output_kind is None,
+    )
+
+
+def _parse(path: Path, text: str) -> tuple[float, LogRow] | None:
+    """A line's time in seconds since 1970 and its row, or None if a power cut has torn it."""
     try:
-        line = json.loads(text)
-        if line["format"] > _FORMAT:
+        fields = json.loads(text)
+        if fields["format"] > LOG_FORMAT:
             raise UserError(f"{path}: written by a later release; upgrade heatpilot")
-        moment = datetime.fromisoformat(line["time"])
-        return (moment.timestamp(), line) if moment.tzinfo else None
+        row = LogRow.model_validate(fields)
+        moment = datetime.fromisoformat(row.time)
+        return (moment.timestamp(), row) if moment.tzinfo else None
     except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
         return None
 
 
-def _number(value: object, lowest: float, highest: float) -> float:
-    return value if isinstance(value, int | float) and lowest <= value <= highest else np.nan
+def _number(value: float | None, lowest: float, highest: float) -> float:
+    return value if value is not None and lowest <= value <= highest else np.nan

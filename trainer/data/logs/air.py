@@ -7,11 +7,11 @@ from heatpilot.shared.units import celsius
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.logs.channels import Channel
 from heatpilot.trainer.data.logs.spans import Spans
-from heatpilot.trainer.data.tables.notation import TemperatureUnit
 from heatpilot.trainer.data.tables.units import (
     MOST_SOLAR_W_M2,
     OUTDOOR_RANGE_C,
     TEMPERATURE_SIGNS,
+    TemperatureUnit,
     temperature_unit_in,
 )
 
@@ -24,13 +24,13 @@ _USUAL_ROOM: dict[TemperatureUnit, tuple[float, float]] = {
 # Sensors that fail report 0, 85 or -127.
 _ROOM_RANGE_C = (0.01, 45)
 _MOST_FAULTY_SHARE = 0.2
-_UNIT_CURE = "give --temperature-unit, or end its name with _c or _f"
+_UNIT_CURE = "give `temperature_unit=`, or end its name with _c or _f"
 
 
 def read_rooms(
     rooms: list[Channel], unit: TemperatureUnit | None, edges_s: Floats
 ) -> tuple[Floats, TemperatureUnit, str]:
-    """Their mean at each step's start, the first one's unit, and how they were read."""
+    """The rooms' mean at each step's start, the first one's unit, and how they were read."""
     units = [temperature_unit_in(room.words) or unit or _evident_unit(room) for room in rooms]
     read = [_in_celsius(*pair, _ROOM_RANGE_C) for pair in zip(rooms, units, strict=True)]
     indoor_c = np.mean([spans.at(edges_s[:-1]) for spans, _ in read], axis=0)
@@ -47,7 +47,7 @@ def read_outdoor(
     if not named and np.mean(outdoor_c > indoor_c + 3) > 0.5:
         raise UserError(
             f"{channel.table.path}: in the room's unit, {channel.name!r} is mostly warmer than the "
-            "room; end its name with _c or _f, or give --outdoor another column"
+            "room; end its name with _c or _f, or give `outdoor=` another column"
         )
     like_room = "" if named else " like the room"
     return outdoor_c, f"in {TEMPERATURE_SIGNS[named or room_unit]}{like_room}{_faults(faults)}"
@@ -60,9 +60,9 @@ def read_solar(channel: Channel, edges_s: Floats) -> tuple[Floats, str]:
     is_faulty = (solar_w_m2 < -50) | (solar_w_m2 > MOST_SOLAR_W_M2)
     # Half of all rows are at night, whatever the unit.
     if is_faulty.sum() > 0.02 * np.count_nonzero(solar_w_m2):
-        channel.cells.refuse(is_faulty, 0, "which is no irradiance in W/m2; give --solar another")
+        channel.cells.refuse(is_faulty, 0, "which is no irradiance in W/m2; give `solar=` another")
     spans = channel.spans(np.where(is_faulty, np.nan, np.maximum(solar_w_m2, 0)))
-    return spans.mean(edges_s), f"in {'k' * bool(is_kw)}W/m2{_faults(int(is_faulty.sum()))}"
+    return spans.mean(edges_s), f"in {'kW' if is_kw else 'W'}/m2{_faults(int(is_faulty.sum()))}"
 
 
 def _evident_unit(room: Channel) -> TemperatureUnit:
@@ -72,7 +72,7 @@ def _evident_unit(room: Channel) -> TemperatureUnit:
             return unit
     raise UserError(
         f"{room.table.path}: {room.name!r} is usually {usual:.4g}, which is no room's temperature; "
-        f"give --indoor another column, or {_UNIT_CURE}"
+        f"give `indoor=` another column, or {_UNIT_CURE}"
     )
 
 

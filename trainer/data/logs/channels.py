@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from heatpilot.shared.arrays import Bools, Floats
@@ -13,7 +14,7 @@ from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.logs.choices import LogChoices
 from heatpilot.trainer.data.logs.spans import LONGEST_ROW_S, Spans, sampled
 from heatpilot.trainer.data.logs.times import LogTimes, read_log_times
-from heatpilot.trainer.data.tables.table import MISSING, Table, factorize, words_of
+from heatpilot.trainer.data.tables.table import MISSING, Table, words_of
 from heatpilot.trainer.data.tables.timestamps import time_columns
 
 MAX_ENTITIES = 2000
@@ -26,7 +27,7 @@ _LONGEST_SILENCE_H = 6
 
 @dataclass(frozen=True)
 class Channel:
-    """Its cells are read only if it is used, so faults in other columns do no harm."""
+    """One column or entity of a log. It is parsed only if used, so faults in others do no harm."""
 
     name: str
     table: Table
@@ -67,7 +68,7 @@ class Channel:
         return self.cells.numbers(0, may_be_missing=True)
 
     def spans(self, values: Floats) -> Spans:
-        """`values` has one for each row. Of rows at the same time, the last counts."""
+        """The channel's `values`, one a row, over time. Of rows at one time, the last counts."""
         if self.held_until_s is not None:
             return self._held(values, self.held_until_s)
         is_known = np.isfinite(values)
@@ -94,6 +95,8 @@ class Channel:
 
 @dataclass(frozen=True)
 class Channels:
+    """All channels of a log, with its times and how they were read."""
+
     found: list[Channel]
     times: LogTimes
     understood: list[str]
@@ -140,7 +143,7 @@ def _columns(table: Table, choices: LogChoices) -> Channels:
 
 def _entities(table: Table, choices: LogChoices, entity: int, state: int) -> Channels:
     codes, spellings = table.distinct(entity)
-    merged, entities = factorize(spellings, len(spellings))
+    merged, entities = pd.factorize(np.array(spellings, dtype=object))
     if len(entities) > MAX_ENTITIES:
         raise UserError(f"{table.path}: more than {MAX_ENTITIES:,} entities; export fewer")
     series = merged[codes].astype(np.intp)
@@ -180,14 +183,14 @@ def _entities(table: Table, choices: LogChoices, entity: int, state: int) -> Cha
 
 
 def _is_repeated_statistic(times_s: Floats) -> Bools:
-    """Exports that were joined may overlap. Of rows at the same time, the last counts."""
+    """The hourly rows that a later one repeats, as where joined exports overlap."""
     is_leading = np.logical_and.accumulate(times_s % HOUR_S == 0)
     is_before_last = times_s < times_s[is_leading].max(initial=-np.inf)
     return np.asarray(is_before_last & (np.diff(times_s, append=np.inf) == 0))
 
 
 def _statistics_rows(times_s: Floats, is_all_hourly: bool) -> int:
-    """Beyond the recorder's ten days, the export has a row exactly on each hour."""
+    """How many leading rows are hourly statistics, as beyond the recorder's ten days."""
     is_hourly = (times_s % HOUR_S == 0) & (np.diff(times_s, prepend=0) > 0)
     if is_hourly.all() and not is_all_hourly:
         return 0

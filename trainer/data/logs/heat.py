@@ -37,7 +37,7 @@ class Heat(NamedTuple):
 
 
 def read_heat(channel: Channel, unit: HeatUnit | None, edges_s: Floats, cure: str) -> Heat:
-    """`cure` says how to give the unit, where neither the name nor the values settle it."""
+    """A channel as heat at each step. `cure` says how to give a unit that is left in doubt."""
     if not channel.is_numeric:
         return _from_words(channel, edges_s)
     numbers = channel.numbers
@@ -69,7 +69,7 @@ def read_diversion(channel: Channel, edges_s: Floats) -> Bools:
     """The steps with any defrost or hot water in them, from a flag or from a mode's name."""
     if channel.is_numeric:
         numbers = channel.numbers
-        problem = "but a mode is 0 or 1, or a word such as defrost or dhw; give --mode another"
+        problem = "but a mode is 0 or 1, or a word such as defrost or dhw; give `mode=` another"
         channel.cells.refuse(np.isfinite(numbers) & ~np.isin(numbers, (0, 1)), 0, problem)
     else:
         codes, words = channel.cells.distinct(0)
@@ -108,13 +108,13 @@ def _evident_unit(channel: Channel, cure: str) -> HeatUnit:
 
 
 def _peak(values: Floats) -> float:
-    """Robust to a stray value."""
+    """The usual peak of the positive values, which a stray one does not move."""
     running = values[values > 0]
     return float(np.quantile(running, 0.99)) if running.size else 0.0
 
 
 def _is_counter(readings: Floats) -> bool:
-    """A meter falls only when it is reset. Energy per row falls about as often as it rises."""
+    """Whether these are a meter's readings, which fall only when it is reset."""
     changes = np.diff(readings[np.isfinite(readings)])
     return bool(np.count_nonzero(changes > 0) > 3 * np.count_nonzero(changes < 0))
 

@@ -17,7 +17,7 @@ MAX_LOG_YEARS = 10
 
 @dataclass(frozen=True)
 class HouseLog:
-    """Each series has one value a step, and NaN where the log has a gap.
+    """A house's history. Each series has one value a step, and NaN where the log has a gap.
 
     The room is read at the step's start. All else is the mean over the step.
     """

@@ -1,7 +1,8 @@
 """Reads a house's log: Home Assistant's history, a table such as ecobee's, or the agent's own."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -26,35 +27,43 @@ from heatpilot.trainer.data.logs.house_log import HouseLog, log_steps
 from heatpilot.trainer.data.logs.times import known_zone
 from heatpilot.trainer.data.series.weather_file import read_weather
 from heatpilot.trainer.data.tables.csv_file import SizeLimits, lines_of, read_table
-from heatpilot.trainer.data.tables.table import listed
+from heatpilot.trainer.data.tables.table import counted, listed
 
 __all__ = ["LogChoices", "read_log"]
 
-LOG_LIMITS = SizeLimits(characters=400_000_000, cells=30_000_000)
+LOG_LIMITS = SizeLimits(bytes=400_000_000, cells=30_000_000)
 
 _NO_CHOICES = LogChoices()
-_HEAT_CURE = "give --heat-unit: kw, w, kwh, wh, modulation, percent, seconds or relative"
+_HEAT_CURE = "give `heat_unit=`: kw, w, kwh, wh, modulation, percent, seconds or relative"
 _ELECTRIC_CURE = "end its name with _w, _kw, _wh or _kwh"
 # A flag that is on for longer says that hot water is allowed, not that it is being made.
 _MOST_DIVERTED_SHARE = 0.4
 
 
-def read_log(path: Path | str, choices: LogChoices = _NO_CHOICES) -> HouseLog:
-    path = Path(path)
-    lines = lines_of(path, LOG_LIMITS)
-    top = list(islice(lines, 3))
-    if any(line.lstrip().startswith("{") for line in top):
-        log = read_agent_log(path, chain(top, lines))
+def read_log(
+    path: Path | str,
+    choices: LogChoices = _NO_CHOICES,
+    contents: Mapping[Path, bytes] | None = None,
+) -> HouseLog:
+    """A house's history on the quarter-hour grid.
+
+    `contents` stands in for the log and its weather, where the files are on another machine.
+    """
+    path, contents = Path(path), contents or {}
+    lines = lines_of(path, LOG_LIMITS, contents.get(path))
+    if any(line.lstrip().startswith("{") for line in islice(lines, 3)):
+        log = read_agent_log(path, lines)
     else:
-        channels = read_channels(read_table(path, chain(top, lines), LOG_LIMITS), choices)
+        channels = read_channels(read_table(path, lines, LOG_LIMITS), choices)
         if choices.weather and not channels.times.is_anchored:
             raise UserError(
                 f"{path}: its times state no zone, so the weather cannot be laid beside them; "
-                "give --timezone, such as Europe/Berlin or UTC"
+                "give `timezone=`, such as Europe/Berlin or UTC"
             )
         log = _from_channels(path, channels, choices)
     if choices.weather:
-        log = _with_weather(log, Path(choices.weather), choices.timezone)
+        weather = Path(choices.weather)
+        log = _with_weather(log, weather, contents.get(weather), choices.timezone)
     return replace(log, understood=(*log.understood, *_coverage(path, log)))
 
 
@@ -186,15 +195,17 @@ def _diversions(
     return [(channel, marks) for channel, marks in found if marks.mean() < _MOST_DIVERTED_SHARE]
 
 
-def _with_weather(log: HouseLog, path: Path, timezone: str | None) -> HouseLog:
-    """The log's own readings come first."""
-    weather = read_weather(path, known_zone(timezone) if timezone else DEFAULT_TIMEZONE)
+def _with_weather(
+    log: HouseLog, path: Path, content: bytes | None, timezone: str | None
+) -> HouseLog:
+    """The log with its gaps in outdoor temperature and sun filled from a weather file."""
+    weather = read_weather(path, known_zone(timezone) if timezone else DEFAULT_TIMEZONE, content)
     steps = weather.steps.reindex(pd.date_range(log.start, periods=len(log.heat), freq=STEP))
     if weather.is_typical or steps["outdoor_c"].isna().mean() > 0.5:
         first, last = steps.index[0].date(), steps.index[-1].date()
         raise UserError(
             f"{path}: does not hold the measured weather from {first} to {last}; get it with: "
-            f"heatpilot data --place LATITUDE,LONGITUDE --start {first} --end {last}"
+            f"heatpilot data `place=LATITUDE,LONGITUDE` `start={first}` `end={last}`"
         )
     understood = [*log.understood, *weather.understood, *weather.assumptions]
 
@@ -212,15 +223,16 @@ def _with_weather(log: HouseLog, path: Path, timezone: str | None) -> HouseLog:
 
 
 def _coverage(path: Path, log: HouseLog) -> list[str]:
+    """Sentences on the log's span and gaps. A log that lacks a whole series is refused."""
     needed = {"indoor temperature": log.indoor_c, "outdoor temperature": log.outdoor_c}
     needed["heat"] = log.heat
     for what, values in needed.items():
         if np.isnan(values).all():
-            cure = "give --weather" if values is log.outdoor_c else "record it for some weeks"
+            cure = "give `weather=`" if values is log.outdoor_c else "record it for some weeks"
             raise UserError(f"{path}: no quarter-hour has a known {what}; {cure}")
     is_gap = np.isnan(log.indoor_c + log.outdoor_c + log.heat)
     gaps = int(np.count_nonzero(np.diff(is_gap.astype(int), prepend=0) == 1))
-    lost = f"{gaps:,} gap{'s' * (gaps > 1)} of {is_gap.sum() * STEP_H:g} h in all"
+    lost = f"{counted(gaps, 'gap')} of {is_gap.sum() * STEP_H:g} h in all"
     days = f"{len(is_gap) / STEPS_PER_DAY:.1f} days from {log.start:%Y-%m-%d %H:%M} UTC"
-    no_sun = ["Sun: not in the log; --weather can supply it."] if log.solar_w_m2 is None else []
+    no_sun = ["Sun: not in the log; `weather=` can supply it."] if log.solar_w_m2 is None else []
     return [*no_sun, f"{days}, with {lost if gaps else 'no gaps'}."]

@@ -108,7 +108,7 @@ def _is_about_heating(channel: Channel) -> bool:
 
 
 def is_electric(channel: Channel) -> bool:
-    """A pump's power is what it draws, unless the name says that it is what it delivers."""
+    """Whether it is the pump's electricity, as its "power" is unless called thermal or output."""
     words = channel.words
     if words & _NOT_ROOM_HEAT or not channel.is_numeric or "%" in words:
         return False
@@ -136,7 +136,7 @@ def is_stage(channel: Channel) -> bool:
 
 
 def is_other_plant(channel: Channel) -> bool:
-    """A thermostat's run time of backup heat or cooling."""
+    """Whether it is a thermostat's run time of backup heat or cooling."""
     return "sec" in channel.words and bool(channel.words & {"aux", "cool"})
 
 
@@ -171,7 +171,7 @@ HEAT: Sequence[Test] = (_is_delivered_heat, _is_modulation, is_electric, _is_act
 
 
 class Chooser:
-    """Gathers all that is in doubt, so that one message can name every option that is needed."""
+    """Gives each role its channels. It gathers all doubts, so that one message can name them."""
 
     def __init__(self, path: Path, channels: list[Channel]) -> None:
         self._path, self._channels = path, channels
@@ -186,7 +186,7 @@ class Chooser:
             free = [channel for channel in self._channels if channel.name not in self._taken]
             chosen = next(filter(None, (list(filter(test, free)) for test in tests)), [])
             if len(chosen) > 1:
-                self._doubts.append(f"give --{option} one of {_offer(chosen, option)}")
+                self._doubts.append(f"give `{option}=` one of {_offer(chosen, option)}")
         self._taken |= {channel.name for channel in chosen}
         return chosen
 
@@ -196,7 +196,7 @@ class Chooser:
             for name in [given] if self._matching(given) else given.split(","):
                 if not (matches := self._matching(name)):
                     raise UserError(
-                        f"{self._path}: has no values under {name!r}; give --{option} one of "
+                        f"{self._path}: has no values under {name!r}; give `{option}=` one of "
                         f"{listed([channel.name for channel in self._channels], most=40)}"
                     )
                 chosen |= {id(channel): channel for channel in matches}
@@ -211,9 +211,9 @@ class Chooser:
         doubts = list(self._doubts)
         for option, what, is_likely in self._lacking:
             candidates = list(filter(is_likely, free)) or free
-            cure = f"give --{option} one of {_offer(candidates, option)}"
+            cure = f"give `{option}=` one of {_offer(candidates, option)}"
             cure = cure if candidates else "add it to the log"
-            other_cure = ", or give --weather" if option == "outdoor" else ""
+            other_cure = ", or give `weather=`" if option == "outdoor" else ""
             doubts.append(f"no name says {what}: {cure}{other_cure}")
         if doubts:
             raise UserError("\n  ".join([f"{self._path}: not sure which column is which", *doubts]))

@@ -14,7 +14,10 @@ _LEAST_KNOWN_SHARE = 0.6
 
 @dataclass(frozen=True)
 class Spans:
-    """In order, and never overlapping. Times are seconds since 1970, and NaN is unknown."""
+    """Values over stretches of time, in order and never overlapping.
+
+    Times are seconds since 1970, and NaN is unknown.
+    """
 
     starts_s: Floats
     ends_s: Floats
@@ -26,7 +29,7 @@ class Spans:
         return replace(self, values=values)
 
     def mean(self, edges_s: Floats) -> Floats:
-        """Over each step between `edges_s`, if most of the step is known."""
+        """The mean over each step between `edges_s`, or NaN unless most of the step is known."""
         is_known = np.isfinite(self.values)
         known_s = self._integrals(is_known.astype(float), edges_s)
         sums = self._integrals(np.where(is_known, self.values, 0), edges_s)
@@ -35,7 +38,7 @@ class Spans:
         return np.where(is_enough, sums / np.maximum(known_s, 1), np.nan).round(6)
 
     def at(self, instants_s: Floats) -> Floats:
-        """For temperatures: on a line between readings, but level where a value is held."""
+        """The value at each instant: on a line between readings, but level where one is held."""
         is_known = np.isfinite(self.values)
         if not is_known.any():
             return np.full_like(instants_s, np.nan)
@@ -69,7 +72,7 @@ class Spans:
 
 
 def sampled(times_s: Floats, values: Floats) -> Spans:
-    """A logger's rows. Each lasts until the next, unless that is unusually long in coming."""
+    """A logger's rows as spans. Each lasts until the next, unless that is unusually late."""
     if len(times_s) < 2:
         return Spans(times_s, times_s + STEP_S, values, np.zeros_like(values))
     intervals_s = np.diff(times_s)

@@ -6,12 +6,12 @@ import pandas as pd
 from heatpilot.shared.arrays import Bools, Floats
 from heatpilot.shared.steps import DAY_S, HOUR_S, STEP_S
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.data.tables.table import Table
+from heatpilot.trainer.data.tables.table import Table, counted
 
 MAX_YEARS = 30
 
 
-class Grid:
+class StepGrid:
     """The steps that a table's rows cover. Each row lasts from its start until the next one's."""
 
     def __init__(self, table: Table, starts: pd.DatetimeIndex, bridged_s: float = 0) -> None:
@@ -39,14 +39,14 @@ class Grid:
             self.require_no_gaps()
 
     def mean(self, values: Floats) -> Floats:
-        """For values that hold over their rows, as prices do."""
+        """The mean over each step, of values that hold over their rows as prices do."""
         integral = np.append(0, np.cumsum(self._in_order(values) * np.diff(self._edges_s)))
         means = np.diff(np.interp(self._steps_s, self._edges_s, integral)) / STEP_S
         # Rounding sheds the sum's errors.
         return np.where(self._is_unknown, np.nan, means.round(8))
 
     def interpolate(self, values: Floats, at_share_of_row: float = 0.0) -> Floats:
-        """For readings taken at each row's start (0), middle (0.5) or end (1)."""
+        """Each step's middle, from readings at each row's start (0), middle (0.5) or end (1)."""
         taken_s = self._edges_s[:-1] + at_share_of_row * self._lengths_s
         on_line = np.interp(self._steps_s[:-1] + STEP_S / 2, taken_s, self._in_order(values))
         return np.where(self._is_unknown, np.nan, on_line)
@@ -63,7 +63,7 @@ class Grid:
     def extent(self) -> str:
         minutes = np.median(self._lengths_s) / 60
         days = len(self.index) * STEP_S / DAY_S
-        return f"every {minutes:.3g} min for {days:.4g} day{'s' * (days != 1)}"
+        return f"every {minutes:.3g} min for {counted(days, 'day', '.4g')}"
 
     def flaws(self) -> tuple[str, ...]:
         """What was done about gaps and repeated rows, in sentences."""

@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.data.tables.notation import DateOrder
 from heatpilot.trainer.data.tables.table import Table, listed, words_of
 from heatpilot.trainer.data.tables.timestamps import KnownClock
+from heatpilot.trainer.data.tables.units import DateOrder
 
 _SMARD_ZONES = {
     "DE-LU": ("deutschland/luxemburg", "germany/luxembourg"),
@@ -56,10 +56,10 @@ def recognise(table: Table) -> tuple[Table, KnownClock]:
 
 
 def _main_auction(table: Table) -> Table:
-    """Germany and Austria list a second, smaller auction, on which no tariff is based."""
+    """The table without Germany's and Austria's second auction, on which no tariff is based."""
     for column, name in enumerate(table.header):
         if name.lower() == "sequence":
-            is_second = np.strings.endswith(table.columns[column], " 2")
+            is_second = np.array([cell.endswith(" 2") for cell in table.columns[column]], bool)
             return table if is_second.all() else table.rows(~is_second)
     return table
 
@@ -97,7 +97,7 @@ def _pick(table: Table, labels: list[str], headings: list[str], wanted: str | No
     problem = f"has no single price for {wanted!r}, but" if wanted else "has several prices:"
     raise UserError(
         f"{table.path}: {problem} {listed(labels, most=60)}; put your bidding zone after the "
-        f"file's name, like --prices {shlex.quote(f'{table.path}:{labels[0]}')}"
+        f"file's name, like `prices={shlex.quote(f'{table.path}:{labels[0]}')}`"
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from heatpilot.trainer.data.local_time import NEARBY, wall_clock, winter_offset
-from heatpilot.trainer.data.series.grid import Grid
+from heatpilot.trainer.data.series.grid import StepGrid
 from heatpilot.trainer.data.series.price_exports import choose_zone, recognise
 from heatpilot.trainer.data.series.replies import read_series_table
 from heatpilot.trainer.data.tables.table import words_of
@@ -30,7 +30,7 @@ _MAX_PER_KWH = 1e6
 
 
 @dataclass(frozen=True)
-class Prices:
+class PriceSeries:
     per_kwh: "pd.Series[float]"  # for each step of an unbroken grid in UTC, and NaN in a gap
     market_clock: pd.DatetimeIndex  # the market's local time at each step
     is_european: bool = False
@@ -45,10 +45,13 @@ def file_and_zone(given: Path) -> tuple[Path, str | None]:
     return (Path(file), zone) if is_choice else (given, None)
 
 
-def read_prices(path: Path, timezone: str) -> Prices:
-    """`timezone` is the house's. The market shares it, unless the file shows otherwise."""
+def read_prices(path: Path, timezone: str, content: bytes | None = None) -> PriceSeries:
+    """Spot prices on the quarter-hour grid. With `content`, `path` only names the file.
+
+    `timezone` is the house's. The market shares it, unless the file shows otherwise.
+    """
     path, wanted_zone = file_and_zone(path)
-    table, known_clock = recognise(read_series_table(path))
+    table, known_clock = recognise(read_series_table(path, content))
     words = [words_of(_PER.sub(" ", name)) for name in table.header]
     priced = [
         column
@@ -68,7 +71,7 @@ def read_prices(path: Path, timezone: str) -> Prices:
     )
     market_zone = _market_zone(currency_zone, timezone)
     stamps = read_stamps(table, market_zone, has_value, known_clock)
-    grid = Grid(table.rows(has_value), stamps.utc)
+    grid = StepGrid(table.rows(has_value), stamps.utc)
     assumptions = stamps.assumptions
     if stamps.local_offset is None:
         market_clock = wall_clock(grid.index, market_zone)
@@ -85,7 +88,7 @@ def read_prices(path: Path, timezone: str) -> Prices:
         f"{grid.extent()} from {market_clock[0]:%Y-%m-%d %H:%M}, "
         f"{series.mean():.4g} a kWh on average."
     )
-    return Prices(
+    return PriceSeries(
         series, market_clock, bool(currency_zone), assumptions, (understood, *grid.flaws())
     )
 

@@ -3,10 +3,11 @@
 import json
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from heatpilot.shared.feeds import BadPayload, records_in
 from heatpilot.shared.validation import UserError
@@ -15,7 +16,7 @@ from heatpilot.trainer.data.tables.csv_file import (
     SERIES_LIMITS,
     lines_of,
     read_table,
-    table_of,
+    require_cells,
 )
 from heatpilot.trainer.data.tables.table import Table
 
@@ -31,12 +32,11 @@ Fields = dict[str, Any]
 Reading = tuple[list[Fields], list[list[str]]]
 
 
-def read_series_table(path: Path) -> Table:
-    lines = lines_of(path, SERIES_LIMITS)
-    top = list(islice(lines, 10))
-    if not _JSON_OPENING.match("".join(top)):
-        return read_table(path, chain(top, lines), SERIES_LIMITS)
-    if len(text := "".join(chain(top, lines))) > MAX_JSON_BYTES:
+def read_series_table(path: Path, content: bytes | None = None) -> Table:
+    lines = lines_of(path, SERIES_LIMITS, content)
+    if not _JSON_OPENING.match("".join(islice(lines, 10))):
+        return read_table(path, lines, SERIES_LIMITS)
+    if len(text := "".join(lines)) > MAX_JSON_BYTES:
         raise UserError(f"{path}: larger than the limit of {MAX_JSON_BYTES:,} bytes of JSON")
     try:
         return _table_of_replies(path, _replies(text))
@@ -72,13 +72,15 @@ def _table_of_replies(path: Path, replies: Iterator[Any]) -> Table:
     header = list(dict.fromkeys(chain.from_iterable(rows)))
     if not 1 < len(header) <= MAX_COLUMNS:
         raise BadPayload(f"has no rows of values, or more than {MAX_COLUMNS} kinds of them")
-    cells = ([_cell(row.get(name)) for name in header] for row in rows)
-    table = table_of(path, [_cell(name) for name in header], enumerate(cells, 1), SERIES_LIMITS)
-    return replace(table, place="row", service=kinds[0][0], titles=kinds[0][1])
+    require_cells(path, len(rows) * len(header), SERIES_LIMITS)
+    columns = [np.array([_cell(row.get(name)).strip() for row in rows], object) for name in header]
+    numbers, (service, titles) = np.arange(1, len(rows) + 1), kinds[0]
+    header = list(map(_cell, header))
+    return Table(path, header, columns, numbers, titles=titles, place="row", service=service)
 
 
 def _cell(value: object) -> str:
-    """JSON may escape half of a character, which no text can hold."""
+    """A JSON value as a cell's text, without the half characters that JSON may escape."""
     if isinstance(value, dict | list):
         return f"a {type(value).__name__}"
     return "" if value is None else str(value).encode(errors="replace").decode()

@@ -16,12 +16,12 @@ _PVGIS_OFFSET = re.compile(r"irradiance time offset \(h\):\s*(0[.,][0-9]+)", re.
 _MOST_OFFSET_S = 14 * 3600
 
 
-class Export(NamedTuple):
+class WeatherTable(NamedTuple):
     table: Table  # only the columns that are used, named as in a plain CSV
     sun_at_share_of_row: float = 0.0
 
 
-def recognise(table: Table) -> Export:
+def recognise(table: Table) -> WeatherTable:
     titles = [[cell.lower() for cell in row] for row in table.titles]
     for names, values in pairwise(titles):
         if "utc_offset_seconds" in names:
@@ -32,13 +32,13 @@ def recognise(table: Table) -> Export:
     if "t2m" in names and {"g(i)", "gb(i)"} & set(names):
         raise UserError(
             f"{table.path}: has the sun on a panel, not on the ground; "
-            "download PVGIS's typical year (TMY), or use: heatpilot data --place LAT,LON --typical"
+            "download PVGIS's typical year (TMY), or use: heatpilot data `place=LAT,LON` `typical=`"
         )
-    return Export(table)
+    return WeatherTable(table)
 
 
-def _open_meteo(table: Table, about: dict[str, str]) -> Export:
-    """All its times are at one offset, whatever zone it names."""
+def _open_meteo(table: Table, about: dict[str, str]) -> WeatherTable:
+    """Open-Meteo's table. All its times are at one offset, whatever zone it names."""
     stated = re.fullmatch(r"(-?[0-9]{1,5})([.,]0*)?", about.get("utc_offset_seconds", ""))
     if not stated or abs(offset_s := int(stated[1])) > _MOST_OFFSET_S or offset_s % STEP_S:
         raise UserError(f"{table.path}: utc_offset_seconds is no offset; download the file again")
@@ -51,10 +51,10 @@ def _open_meteo(table: Table, about: dict[str, str]) -> Export:
     header = [f"time (UTC{'-' if offset_s < 0 else '+'}{hours}:{minutes:02})", *table.header[1:]]
     # Its radiation is the mean over the time before each row.
     share = -0.5 if "shortwave_radiation" in sun else 0.0
-    return Export(replace(table, header=header, service="Open-Meteo"), share)
+    return WeatherTable(replace(table, header=header, service="Open-Meteo"), share)
 
 
-def _pvgis(table: Table) -> Export:
+def _pvgis(table: Table) -> WeatherTable:
     stamps = [_PVGIS_STAMP.sub(r"\1 \2:\3", stamp) for stamp in table.texts(0)]
     table = replace(
         table,
@@ -64,4 +64,4 @@ def _pvgis(table: Table) -> Export:
     )
     # The satellite passes this long after each full hour.
     offset_h = _PVGIS_OFFSET.search("\n".join(map(",".join, table.titles)))
-    return Export(table, float(offset_h[1].replace(",", ".")) if offset_h else 0.0)
+    return WeatherTable(table, float(offset_h[1].replace(",", ".")) if offset_h else 0.0)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +11,16 @@ from heatpilot.shared.arrays import Bools, Floats
 from heatpilot.shared.units import celsius
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.local_time import HOUR, zone_at
-from heatpilot.trainer.data.series.grid import Grid
+from heatpilot.trainer.data.series.grid import StepGrid
 from heatpilot.trainer.data.series.replies import read_series_table
 from heatpilot.trainer.data.series.weather_exports import recognise
-from heatpilot.trainer.data.tables.csv_file import SERIES_LIMITS, lines_of, rows_of, table_of
+from heatpilot.trainer.data.tables.csv_file import (
+    SERIES_LIMITS,
+    Header,
+    lines_of,
+    table_under,
+    top_rows,
+)
 from heatpilot.trainer.data.tables.table import Table, words_of
 from heatpilot.trainer.data.tables.timestamps import KnownClock, read_stamps
 from heatpilot.trainer.data.tables.units import (
@@ -29,7 +34,6 @@ from heatpilot.trainer.data.tables.units import (
 TYPICAL_YEAR = 2025
 
 _EPW_COLUMNS = ["year", "month", "day", "hour", *[""] * 2, "temperature", *[""] * 6, "irradiance"]
-_MAX_EPW_HEADER_ROWS = 30
 _TEMPERATURE_WORDS = {"outdoor", "outside", "temperature", "temp", "temperatur"}
 _RARER_TEMPERATURE_WORDS = {"ambient", "außentemperatur", "aussentemperatur", "lufttemperatur"}
 _OTHER_TEMPERATURES = {"indoor", "inside", "room", "dew", "apparent", "soil", "humidity"}
@@ -42,7 +46,7 @@ _LONGEST_BRIDGED_GAP_S = 3 * 3600
 
 
 @dataclass(frozen=True)
-class Weather:
+class WeatherSeries:
     steps: pd.DataFrame  # outdoor_c and solar_w_m2, on an unbroken grid in UTC; NaN in a gap
     timezone: str | None = None  # where the file states one
     is_typical: bool = False  # its months come from different years
@@ -50,13 +54,18 @@ class Weather:
     understood: tuple[str, ...] = ()  # how the file was read, in sentences for the user
 
 
-def read_weather(path: Path, timezone: str) -> Weather:
-    """`timezone` is the house's, and the clock of a CSV in local time."""
-    return _read_epw(path) if path.suffix.lower() == ".epw" else _read_table(path, timezone)
+def read_weather(path: Path, timezone: str, content: bytes | None = None) -> WeatherSeries:
+    """Weather on the quarter-hour grid. With `content`, `path` only names the file.
+
+    `timezone` is the house's, and the clock of a CSV in local time.
+    """
+    if path.suffix.lower() == ".epw":
+        return _read_epw(path, content)
+    return _read_table(path, content, timezone)
 
 
-def _read_table(path: Path, timezone: str) -> Weather:
-    table, sun_at_share_of_row = recognise(read_series_table(path))
+def _read_table(path: Path, content: bytes | None, timezone: str) -> WeatherSeries:
+    table, sun_at_share_of_row = recognise(read_series_table(path, content))
     outdoor_c, used, assumptions = _read_outdoor_c(table)
     columns = _columns_naming(table, _SOLAR_WORDS, _OTHER_SOLAR)
     if columns := [column for column in columns if not table.is_missing(column).all()]:
@@ -77,17 +86,19 @@ def _read_table(path: Path, timezone: str) -> Weather:
         kept = np.argsort(starts.month, kind="stable")
         kept = kept[~_is_leap_day(starts)[kept]]
         rows, starts = rows[kept], _in_typical_year(starts[kept]).tz_localize("UTC")
-    grid = Grid(table.rows(rows), starts, _LONGEST_BRIDGED_GAP_S)
+    grid = StepGrid(table.rows(rows), starts, _LONGEST_BRIDGED_GAP_S)
     steps = {
         "outdoor_c": grid.interpolate(outdoor_c[rows]),
         "solar_w_m2": grid.interpolate(solar_w_m2[rows], sun_at_share_of_row),
     }
     frame = pd.DataFrame(steps, grid.index)
     understood = _understood(f"{used} in {table.origin}", grid, frame, is_typical)
-    return Weather(frame, None, is_typical, (*stamps.assumptions, *assumptions), understood)
+    return WeatherSeries(frame, None, is_typical, (*stamps.assumptions, *assumptions), understood)
 
 
-def _understood(source: str, grid: Grid, steps: pd.DataFrame, is_typical: bool) -> tuple[str, ...]:
+def _understood(
+    source: str, grid: StepGrid, steps: pd.DataFrame, is_typical: bool
+) -> tuple[str, ...]:
     start = "of a typical year" if is_typical else f"from {grid.index[0]:%Y-%m-%d %H:%M} UTC"
     extremes = f"between {steps['outdoor_c'].min():.1f} and {steps['outdoor_c'].max():.1f} °C"
     return (f"Weather: {source}, {grid.extent()} {start}, {extremes}.", *grid.flaws())
@@ -114,12 +125,12 @@ def _read_outdoor_c(table: Table) -> tuple[Floats, str, tuple[str, ...]]:
     return outdoor_c, used, () if unit else (unnamed,)
 
 
-def _read_epw(path: Path) -> Weather:
+def _read_epw(path: Path, content: bytes | None) -> WeatherSeries:
     # Only numbers are read, so the encoding of the station's name does not matter.
-    rows = rows_of(path, lines_of(path, SERIES_LIMITS, errors="replace"), ",")
-    headers = {}
-    for _, row in islice(rows, _MAX_EPW_HEADER_ROWS):
-        headers[row[0].upper()] = row
+    lines = lines_of(path, SERIES_LIMITS, content, errors="replace")
+    headers, last_line = {}, 0
+    for line, row in top_rows(lines, ",").items():
+        headers[row[0].upper()], last_line = row, line
         if "DATA PERIODS" in headers:
             break
     try:
@@ -132,7 +143,7 @@ def _read_epw(path: Path) -> Weather:
             f"{path}: not an EPW file: it needs commas between its fields, a LOCATION line with a "
             "time zone, and a DATA PERIODS line with the rows an hour"
         ) from None
-    table = table_of(path, _EPW_COLUMNS, rows, SERIES_LIMITS)
+    table, _ = table_under(Header(_EPW_COLUMNS, ",", last_line), lines, SERIES_LIMITS)
     starts = _epw_starts(table, rows_per_hour)
     is_typical = starts.diff().dropna().nunique() > 1
     if is_typical:
@@ -147,7 +158,7 @@ def _read_epw(path: Path) -> Weather:
     # PVGIS, known by this comment, names the place's time zone but keeps UTC.
     is_pvgis = "irradiance time offset" in "".join(headers.get("COMMENTS 2", [])).lower()
     kept = timedelta() if is_pvgis else offset
-    grid = Grid(table, (starts - kept).tz_localize("UTC"))
+    grid = StepGrid(table, (starts - kept).tz_localize("UTC"))
     grid.require_no_gaps()
     # A row's temperature is read as it ends, and its irradiance is the mean over it.
     steps = {
@@ -156,11 +167,11 @@ def _read_epw(path: Path) -> Weather:
     }
     frame = pd.DataFrame(steps, grid.index)
     understood = _understood(f"{path.name} (EPW at UTC{kept / HOUR:+g})", grid, frame, is_typical)
-    return Weather(frame, zone_at(offset), is_typical, (), understood)
+    return WeatherSeries(frame, zone_at(offset), is_typical, (), understood)
 
 
 def _epw_starts(table: Table, rows_per_hour: int) -> pd.DatetimeIndex:
-    """In local standard time. Hour 1 is the one that starts at midnight."""
+    """Each row's start in local standard time. Hour 1 is the one that starts at midnight."""
     year, month, day, hour = (table.numbers(column) for column in range(4))
     table.refuse((hour < 1) | (hour > 24), 3, "but EPW counts hours from 1 to 24; correct it")
     # Some tools write a placeholder for the year. Any leap year has room for all dates.

@@ -1,107 +1,165 @@
 """Finds the table in a CSV as people save it: under titles, above totals, with any separator."""
 
 import csv
+import io
 import re
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
-from itertools import chain, islice, product, zip_longest
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice, product, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from heatpilot.shared.validation import UserError
-from heatpilot.trainer.data.tables.table import Table, words_of
+from heatpilot.shared.arrays import Bools
+from heatpilot.shared.validation import UserError, read_bytes
+from heatpilot.trainer.data.tables.table import Table, Texts, words_of
 
 MAX_LINE_CHARACTERS = 100_000
 MAX_COLUMNS = 500
 TIME_WORDS = {"time", "timestamp", "datetime", "date", "start", "from", "utc", "mtu", "changed"}
 TIME_WORDS |= {"datum", "zeit", "zeitpunkt", "zeitstempel", "von", "unix", "epoch", "ts"}
 
-_SEPARATORS = ";\t|,"
+SEPARATORS = ";\t|,"
+OVERLONG = (
+    "more values than the header has names; with decimal commas, separate the columns with "
+    "semicolons"
+)
+
 _MAX_TITLE_LINES = 1000
 _MAX_TITLE_ROWS = 60  # of those lines, the ones that are neither empty nor comments
 _MAX_FOOTER_ROWS = 30
-_ROWS_AT_ONCE = 300  # few enough to be gone before the garbage collector looks at them
-_TEXT = np.dtypes.StringDType()
 _LIKE_A_DATE = re.compile(r"[0-9]{1,4}([-./])\w{1,3}\1[0-9]{2,4}\b|[0-9]{4}-[0-9]{2}-[0-9]{2}T")
 _LIKE_A_TIME = re.compile(r"([^\W\d]+\W+){0,2}[0-9]")
 
-Row = tuple[int, list[str]]
-
 
 class SizeLimits(NamedTuple):
-    characters: int
+    bytes: int
     cells: int
 
 
-SERIES_LIMITS = SizeLimits(characters=60_000_000, cells=8_000_000)
+SERIES_LIMITS = SizeLimits(bytes=60_000_000, cells=8_000_000)
 
 
-def lines_of(path: Path, limits: SizeLimits, errors: str = "strict") -> Iterator[str]:
-    """Streamed, as a year's log is too large to hold twice. An overlong line comes in pieces."""
+@dataclass(frozen=True)
+class Lines:
+    """A text file's lines, which can be read more than once. An overlong one comes in pieces."""
+
+    path: Path
+    content: bytes
+    errors: str = "strict"  # as `open` takes it
+
+    def open(self) -> io.TextIOWrapper:
+        return io.TextIOWrapper(io.BytesIO(self.content), "utf-8-sig", self.errors)
+
+    def __iter__(self) -> Iterator[str]:
+        try:
+            with self.open() as file:
+                while line := file.readline(MAX_LINE_CHARACTERS):
+                    yield line
+        except UnicodeDecodeError:
+            raise UserError(f"{self.path}: not UTF-8 text; save it as CSV in UTF-8") from None
+
+
+class Header(NamedTuple):
+    """A table's column names, and where in the file they stand."""
+
+    names: list[str]
+    separator: str
+    last_line: int  # counted from 1
+
+
+def lines_of(
+    path: Path, limits: SizeLimits, content: bytes | None = None, errors: str = "strict"
+) -> Lines:
+    """The lines of a file. With `content`, nothing is opened and `path` only names it."""
+    content = read_bytes(path, limits.bytes) if content is None else content
+    # pandas would silently cut a cell short at a zero byte, as a power cut leaves them.
+    return Lines(path, content.replace(b"\0", "\N{REPLACEMENT CHARACTER}".encode()), errors)
+
+
+def top_rows(lines: Lines, separator: str) -> dict[int, list[str]]:
+    """The first rows that are neither empty nor comments, by their line. A header is among them."""
+    top = _whole(lines.path, islice(lines, _MAX_TITLE_LINES))
+    reader = csv.reader(top, delimiter=separator, skipinitialspace=True)
+    rows = (row for row in reader if "".join(row).strip() and not row[0].startswith("#"))
     try:
-        with path.open(encoding="utf-8-sig", errors=errors) as file:
-            characters = 0
-            while line := file.readline(MAX_LINE_CHARACTERS):
-                if (characters := characters + len(line)) > limits.characters:
-                    raise UserError(f"{path}: larger than the limit of {limits.characters:,} bytes")
-                yield line
-    except OSError as error:
-        raise UserError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise UserError(f"{path}: not UTF-8 text; save it as CSV in UTF-8") from None
-
-
-def rows_of(path: Path, lines: Iterable[str], separator: str) -> Iterator[Row]:
-    """The rows that are neither empty nor comments, each with its line."""
-
-    def whole(line: str) -> str:
-        if len(line) == MAX_LINE_CHARACTERS:
-            raise csv.Error(f"a line is longer than {MAX_LINE_CHARACTERS:,} characters")
-        return line
-
-    reader = csv.reader(map(whole, lines), delimiter=separator, skipinitialspace=True)
-    try:
-        for row in reader:
-            if "".join(row).strip() and not row[0].startswith("#"):
-                yield reader.line_num, row
+        numbered = ((reader.line_num, [cell.strip() for cell in row]) for row in rows)
+        return dict(islice(numbered, _MAX_TITLE_ROWS))
     except csv.Error as error:
-        raise UserError(f"{path}, near line {reader.line_num}: not valid CSV ({error})") from None
+        place = f"{lines.path}, near line {reader.line_num}"
+        raise UserError(f"{place}: not valid CSV ({error})") from None
 
 
-def table_of(path: Path, header: list[str], rows: Iterator[Row], limits: SizeLimits) -> Table:
-    """Short rows are padded with empty cells, and long ones cut."""
-    lines = [np.array([], dtype=int)]
-    parts = [[np.array([], dtype=_TEXT)] for _ in header]
-    cell_count = 0
-    while batch := list(islice(rows, _ROWS_AT_ONCE)):
-        lines.append(np.array([line for line, _ in batch]))
-        if (cell_count := cell_count + len(batch) * len(header)) > limits.cells:
-            raise UserError(f"{path}: more than {limits.cells:,} cells; keep fewer rows or columns")
-        by_column = zip_longest(header, *(row for _, row in batch), fillvalue="")
-        for part, (_, *cells) in zip(parts, by_column, strict=False):
-            part.append(np.strings.strip(np.array(cells, dtype=_TEXT)))
-    columns = [np.concatenate(parts.pop(0)) for _ in header]
-    return Table(path, header, columns, np.concatenate(lines))
+def table_under(header: Header, lines: Lines, limits: SizeLimits) -> tuple[Table, Bools]:
+    """The rows under a header, and which of them have more values than it has names.
+
+    Short rows are padded with empty cells. Empty rows and comments are left out.
+    """
+    path, (names, separator, last_line) = lines.path, header
+    body = _whole(path, islice(lines, last_line, None))
+    separators = np.fromiter((line.count(separator) for line in body), np.int32)
+    width = max(int(separators.max(initial=0)) + 1, len(names))
+    require_cells(path, len(separators) * width, limits)
+    with lines.open() as file:
+        for _ in range(last_line):
+            file.readline()
+        try:
+            frame = pd.read_csv(
+                file,
+                sep=separator,
+                names=range(width),
+                index_col=False,
+                dtype=object,
+                na_filter=False,
+                skipinitialspace=True,
+                skip_blank_lines=False,
+            )
+        except pd.errors.ParserError as error:
+            row = re.search(r"row ([0-9]+)", str(error))
+            place = f"{path}, near line {last_line + 1 + int(row[1])}" if row else path
+            raise UserError(
+                f"{place}: not valid CSV; close the quotation mark of its cell"
+            ) from None
+    row_lines = last_line + 1 + np.arange(len(frame))
+    if len(frame) < len(separators):  # some quoted cells span lines
+        row_lines += np.cumsum([sum(cell.count("\n") for cell in row) for row in frame.to_numpy()])
+    columns = [_stripped(cells.to_numpy()) for _, cells in frame.items()]
+    is_filled = np.array([cells != "" for cells in columns])
+    is_row = is_filled.any(axis=0) & (columns[0].astype("U1") != "#")
+    table = Table(path, names, columns[: len(names)], row_lines, separator)
+    return table.rows(is_row), np.asarray(is_filled[len(names) :, is_row].any(axis=0))
 
 
-def read_table(path: Path, lines: Iterator[str], limits: SizeLimits) -> Table:
-    """The header is the first row that stands above times, and is not itself a row of values."""
-    top = list(islice(lines, _MAX_TITLE_LINES))
-    for heads_times, separator in product((_names_times, _tops_dates), _SEPARATORS):
-        found = islice(rows_of(path, top, separator), _MAX_TITLE_ROWS)
-        rows = [[cell.strip() for cell in row] for _, row in found]
+def require_cells(path: Path, count: int, limits: SizeLimits) -> None:
+    if count > limits.cells:
+        raise UserError(f"{path}: more than {limits.cells:,} cells; keep fewer rows or columns")
+
+
+def repeats_of(heading: list[str], table: Table) -> Bools:
+    """The rows that repeat a row of the header, as where files were joined."""
+    rows = np.arange(len(table))
+    for cells, name in zip_longest(table.columns, heading[: len(table.columns)], fillvalue=""):
+        rows = rows[(cells[rows] == name) | (cells[rows] == f"\ufeff{name}")]
+    return np.isin(np.arange(len(table)), rows)
+
+
+def read_table(path: Path, lines: Lines, limits: SizeLimits) -> Table:
+    """A table of times and values. Its header is the first row of names that stands above times."""
+    for heads_times, separator in product((_names_times, _tops_dates), SEPARATORS):
+        by_line = top_rows(lines, separator)
+        rows = list(by_line.values())
         for place in range(len(rows) - 1):
-            header, height = _with_units(*rows[place : place + 2])
-            column = _time_column(header, rows[place + height :][:2], heads_times)
+            names, height = _with_units(*rows[place : place + 2])
+            column = _time_column(names, rows[place + height :][:2], heads_times)
             if column is not None:
-                while not header[-1] and len(header) > column + 1:
-                    header.pop()
-                below = islice(rows_of(path, chain(top, lines), separator), place + height, None)
-                within = _within_header(path, rows[place : place + height], header, column, below)
-                table = _without_footer(table_of(path, header, within, limits), column)
-                return replace(table, separator=separator, titles=rows[:place])
+                while not names[-1] and len(names) > column + 1:
+                    names.pop()
+                header = Header(names, separator, list(by_line)[place + height - 1])
+                table, is_overlong = table_under(header, lines, limits)
+                table = _one_table(table, is_overlong, rows[place : place + height], column)
+                return replace(_without_footer(table, column), titles=rows[:place])
     if len(rows) < 2:
         raise UserError(f"{path}: has no rows of values; export or download it again")
     raise UserError(
@@ -110,12 +168,24 @@ def read_table(path: Path, lines: Iterator[str], limits: SizeLimits) -> Table:
     )
 
 
+def _whole(path: Path, lines: Iterator[str]) -> Iterator[str]:
+    for line in lines:
+        if len(line) == MAX_LINE_CHARACTERS:
+            cause = f"a line is longer than {MAX_LINE_CHARACTERS:,} characters"
+            raise UserError(f"{path}: not valid CSV ({cause})")
+        yield line
+
+
+def _stripped(cells: Texts) -> Texts:
+    return np.fromiter(map(str.strip, cells), object, len(cells))
+
+
 def is_like_a_date(text: str) -> bool:
     return _LIKE_A_DATE.match(text) is not None
 
 
 def is_like_a_time(text: str) -> bool:
-    """It starts with a digit, after a weekday's or a month's name at most."""
+    """Whether it starts with a digit, after a weekday's or a month's name at most."""
     return _LIKE_A_TIME.match(text) is not None
 
 
@@ -142,7 +212,7 @@ def _tops_dates(name: str, cells: list[str]) -> bool:
 def _time_column(
     names: list[str], below: list[list[str]], heads_times: Callable[[str, list[str]], bool]
 ) -> int | None:
-    """None if `names` is no header."""
+    """The column of times, or None if `names` is no header."""
     if not (below and len(below[0]) > 1 and 1 < sum(map(bool, names)) <= len(names) <= MAX_COLUMNS):
         return None
     if any(map(is_like_a_date, names)):
@@ -151,28 +221,21 @@ def _time_column(
     return next((at for at, (name, *cells) in columns if heads_times(name, cells)), None)
 
 
-def _within_header(
-    path: Path, headings: list[list[str]], header: list[str], time_column: int, rows: Iterable[Row]
-) -> Iterator[Row]:
-    """Headings that are repeated, where files were joined, are dropped."""
-    width, repeats = len(header), [heading[: len(header)] for heading in headings]
-    for line, row in rows:
-        if len(row) > time_column and row[time_column].lstrip("\ufeff") == header[time_column]:
-            if [cell.strip("\ufeff ") for cell in row[:width]] in repeats:
-                continue
-            if header[time_column]:
-                raise UserError(f"{path}, line {line}: another table begins; keep only one")
-        if len(row) > width and "".join(row[width:]).strip():
-            raise UserError(
-                f"{path}, line {line}: more values than the header has names; "
-                "with decimal commas, separate the columns with semicolons"
-            )
-        if row[:width] not in repeats:
-            yield line, row
+def _one_table(
+    table: Table, is_overlong: Bools, headings: list[list[str]], time_column: int
+) -> Table:
+    """The table without repeats of its headings. Another header or an overlong row is refused."""
+    is_repeat = np.any([repeats_of(heading, table) for heading in headings], axis=0)
+    is_header = repeats_of([table.header[time_column]], table.keep([time_column]))
+    is_another = is_header & ~is_repeat & bool(table.header[time_column])
+    if (bad_rows := np.flatnonzero(is_another | (is_overlong & ~is_repeat))).size:
+        problem = "another table begins; keep only one" if is_another[bad_rows[0]] else OVERLONG
+        raise UserError(f"{table.path}, {table.at(bad_rows[0])}: {problem}")
+    return table.rows(~is_repeat)
 
 
 def _without_footer(table: Table, time_column: int) -> Table:
-    """Totals, legends and credits under the last time."""
+    """The table without the totals, legends and credits under its last time."""
     last_cells = table.columns[time_column][: -_MAX_FOOTER_ROWS - 1 : -1]
     footer = next((at for at, text in enumerate(last_cells) if is_like_a_time(text)), 0)
     return table.rows(slice(-footer)) if footer else table

@@ -1,14 +1,13 @@
 """Text cells under a header, with each row's place in its file kept for error messages."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from heatpilot.shared.arrays import Bools, Floats
@@ -28,7 +27,7 @@ _NUMBERS = {
     for decimal, thousands in (".,", ",.")
 }
 
-Texts = NDArray[Any]  # of numpy's StringDType, which keeps a short cell in 16 bytes
+Texts = NDArray[Any]  # of str
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,7 @@ class Table:
         return f"{self.place} {self.lines[row]}"
 
     def refuse(self, is_bad: ArrayLike, column: int, problem: str) -> None:
-        """Raises for the first bad row, if there is one."""
+        """Raises a UserError that quotes the first bad row's cell, if any row is bad."""
         if (bad_rows := np.flatnonzero(is_bad)).size:
             row = int(bad_rows[0])
             raise UserError(
@@ -72,6 +71,7 @@ class Table:
             )
 
     def only(self, columns: list[int], what: str, example: str) -> int:
+        """The one column among `columns`. Raises a UserError if there are none or several."""
         if len(columns) > 1:
             names = listed([self.header[column] for column in columns], most=5)
             raise UserError(f"{self.path}: {names} could each be {what}; keep one of them")
@@ -81,13 +81,13 @@ class Table:
         return columns[0]
 
     def texts(self, column: int) -> Texts:
-        is_long = np.strings.str_len(self.columns[column]) > MAX_CELL_CHARACTERS
+        is_long = np.fromiter(map(len, self.columns[column]), int, len(self)) > MAX_CELL_CHARACTERS
         self.refuse(is_long, column, "which is too long for a value; check the row's quotes")
         return self.columns[column]
 
-    def distinct(self, column: int) -> tuple[NDArray[np.int32], list[str]]:
-        """Each row's place among the column's different texts, and those in lower case."""
-        codes, texts = factorize(self.texts(column), len(self))
+    def distinct(self, column: int) -> tuple[NDArray[np.intp], list[str]]:
+        """The column factorized: each row's code, and the distinct texts in lower case."""
+        codes, texts = pd.factorize(self.texts(column))
         return codes, [text.lower() for text in texts]
 
     def is_missing(self, column: int) -> Bools:
@@ -95,7 +95,7 @@ class Table:
         return np.array([text in MISSING for text in texts], dtype=bool)[codes]
 
     def numbers(self, column: int, *, may_be_missing: bool = False) -> Floats:
-        """The whole column must agree on a decimal point or a decimal comma."""
+        """The column as numbers. All of it must agree on a decimal point or a decimal comma."""
         codes, texts = self.distinct(column)
         is_due = np.array([not (may_be_missing and text in MISSING) for text in texts], dtype=bool)
         texts = [_DIGIT_GROUPING.sub("", text).replace("\N{MINUS SIGN}", "-") for text in texts]
@@ -112,14 +112,8 @@ class Table:
         return numbers[codes]
 
     def known_numbers(self, column: int) -> Floats:
-        """NaN where a value is missing, provided that not all are."""
+        """The column as numbers, with NaN where one is missing. Not all may be missing."""
         return self.numbers(column, may_be_missing=not self.is_missing(column).all())
-
-
-def factorize(texts: Iterable[str], rows: int) -> tuple[NDArray[np.int32], list[str]]:
-    """Each text's place among the different ones. Unlike pandas, it never holds them all."""
-    places = defaultdict[str, int](count().__next__)
-    return np.fromiter(map(places.__getitem__, texts), np.int32, rows), list(places)
 
 
 def _read_numbers(texts: list[str], decimal: str, thousands: str) -> Floats:
@@ -131,8 +125,14 @@ def _read_numbers(texts: list[str], decimal: str, thousands: str) -> Floats:
 
 
 def listed(names: Sequence[str], most: int = 12) -> str:
+    """The first names in quotes, for a message."""
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(repr(name[:80]) for name in names[:most]) + more
+
+
+def counted(count: float, noun: str, style: str = ",") -> str:
+    """A number with its noun: "1 gap", "1,200 gaps"."""
+    return f"{count:{style}} {noun}" if count == 1 else f"{count:{style}} {noun}s"
 
 
 def words_of(name: str) -> set[str]:

@@ -1,10 +1,9 @@
 """The instants that a table's rows stand for."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable
 from datetime import timedelta
-from itertools import count
+from sys import intern
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +12,10 @@ from numpy.typing import NDArray
 
 from heatpilot.shared.arrays import Bools
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.data.local_time import HOUR, winter_offset
+from heatpilot.trainer.data.local_time import HOUR, shows_clock_change, to_utc, winter_offset
 from heatpilot.trainer.data.tables.csv_file import TIME_WORDS, is_like_a_date, is_like_a_time
-from heatpilot.trainer.data.tables.notation import DateOrder
 from heatpilot.trainer.data.tables.table import Table, Texts, words_of
+from heatpilot.trainer.data.tables.units import DateOrder
 
 # What follows the date. Of a span, "10:00 - 11:00", only the start counts.
 _AFTER_DATE = re.compile(
@@ -26,6 +25,7 @@ _AFTER_DATE = re.compile(
 )
 _CLOCK = re.compile(r"([01]?[0-9]|2[0-4]):([0-5][0-9])(?::([0-5][0-9])(?:\.[0-9]+)?)?\s*([AP]M)?")
 _OFFSET = re.compile(r"(?:UTC|GMT|Z)?(?:([+-])(0?[0-9]|1[0-4]):?([0-5][0-9])?)?")
+_ISO = re.compile(r"([0-9-]{10}[T ][0-9]{2}:[0-9]{2}(?::[0-9]{2})?)(\.[0-9]+)?(Z|[+-][0-9:]{4,5})?")
 _EPOCH = re.compile(r"[0-9]{10}([0-9]{3}){0,3}(\.[0-9]*)?")
 _NAMED_OFFSETS = {"CET": "+1", "CEST": "+2", "MEZ": "+1", "MESZ": "+2"}
 _NAMED_OFFSETS |= {"WET": "+0", "WEST": "+1", "EET": "+2", "EEST": "+3"}
@@ -40,6 +40,7 @@ _ZONE_OF_WORD = dict.fromkeys(("cet", "cest", "mez", "mesz"), "Europe/Berlin")
 _ZONE_OF_WORD |= {"eet": "Europe/Helsinki", "wet": "Europe/Lisbon"}
 _NOT_A_START = {"end", "ending", "to", "bis", "zone", "offset", "run", "update"}
 _LOCAL = {"local", "lokal", "ortszeit"}
+_FIRST_YEAR, _LAST_YEAR = 1900, 2100
 _ISO_CURE = "write times like 2025-01-31T18:00+01:00"
 
 
@@ -67,17 +68,20 @@ class Stamps(NamedTuple):
 
 
 class _Part(NamedTuple):
-    """A year of rows has few different dates, times of day and offsets. Each is read once."""
+    """The dates, times of day or offsets of all rows, factorized so that each is read once."""
 
-    codes: NDArray[np.int32]
-    texts: list[str]
+    codes: NDArray[np.intp]
+    texts: Texts
 
     def read(self, seconds_in: Callable[[str], float]) -> pd.TimedeltaIndex:
         return pd.to_timedelta([seconds_in(text) for text in self.texts], unit="s")[self.codes]
 
 
 def read_stamps(table: Table, timezone: str, has_value: Bools, known: KnownClock) -> Stamps:
-    """`timezone` is the clock of times that the header calls local, or that change as it does."""
+    """Each row's instant.
+
+    `timezone` is the clock of times that the header calls local, or that change as it does.
+    """
     times = read_wall_times(table, date_order=known.date_order)
     if times.offset is None:
         return _localise(table, times, times.zone or known.zone or timezone, has_value, known)
@@ -97,10 +101,9 @@ def read_wall_times(
     column, heading, texts = _stamp_texts(table, column)
     if _EPOCH.fullmatch(texts[0]):
         return _read_epochs(table, column)
-    dates, clocks, offsets = _parts_of(texts)
-    clock = clocks.read(_clock_s)
-    table.refuse(clock.isna(), column, f"which has no valid time of day; {_ISO_CURE}")
-    wall = _read_dates(table, column, dates, date_order, order_cure) + clock
+    wall, offsets = _read_iso(texts) or _read_any_format(
+        table, column, texts, date_order, order_cure
+    )
 
     words = words_of(heading)
     zone = next((zone for word, zone in _ZONE_OF_WORD.items() if word in words), None)
@@ -115,7 +118,7 @@ def read_wall_times(
 
 
 def time_columns(table: Table) -> list[int]:
-    """Those that are named for a start, or else those that hold dates."""
+    """The columns of times: those that are named for a start, or else those that hold dates."""
     first_cells = [str(cells[0]) for cells in table.columns]
     named = [
         column
@@ -161,59 +164,39 @@ def _read_epochs(table: Table, column: int) -> WallTimes:
     return WallTimes(column, wall, wall - wall, None, False)
 
 
-def _parts_of(texts: Texts) -> list[_Part]:
-    """The dates, the times of day and the offsets."""
-    if parts := _parts_of_like_texts(texts):
-        return parts
-    dates, clocks, offsets = known = [defaultdict[str, int](count().__next__) for _ in range(3)]
-
-    def codes_of(text: str) -> tuple[int, int, int]:
-        date, clock, offset = _split(text)
-        return dates[date], clocks[clock], offsets[offset]
-
-    codes = np.fromiter(map(codes_of, texts), dtype=(np.int32, 3), count=len(texts))
-    return [_Part(column, list(part)) for column, part in zip(codes.T, known, strict=True)]
-
-
-def _parts_of_like_texts(texts: Texts) -> list[_Part] | None:
-    """Ten times quicker, for texts that differ only in their digits and so split alike."""
-    first = str(texts[0])
-    rest = _after_date(first)
-    if len(rest[1] or "") > 8 or rest.start() > 18 or len(rest[3] or rest[4] or "") > 18:
-        return None  # more digits than a key holds
-    try:
-        # One more place than the first text needs shows whether another is longer.
-        letters = texts.astype(f"S{len(first) + 1}").view(np.uint8).reshape(len(texts), -1)
-    except UnicodeEncodeError:
+def _read_iso(texts: Texts) -> tuple[pd.DatetimeIndex, _Part] | None:
+    """The wall times and offsets of ISO 8601 texts that are all laid out alike, or else None."""
+    if not (first := _ISO.fullmatch(texts[0])) or len(set(map(len, texts))) > 1:
         return None
-    is_digit = letters[0] - ord("0") < 10
-    shape = np.where(is_digit, ord("0"), letters[0]).astype(np.uint8)
-    letters -= shape
-    if (letters.max(axis=0) > 9 * is_digit).any():
-        return None
-    parts = []
-    spans = (0, rest.start()), rest.span(1), max(rest.span(3), rest.span(4))
-    for part, (start, end) in enumerate(spans):
-        keys = np.zeros(len(texts), dtype=np.int64)
-        for place in range(start, end):
-            keys = 10 * keys + letters[:, place]
-        codes, distinct = pd.factorize(keys)
-        examples = np.empty(len(distinct), dtype=np.intp)
-        examples[codes] = np.arange(len(texts))
-        parts.append(_Part(codes.astype(np.int32), [_split(t)[part] for t in texts[examples]]))
-    return parts
+    wall_end, offset_start = first.end(1), len(first[0]) - len(first[3] or "")
+    layout = f"%Y-%m-%d{first[0][10]}%H:%M{':%S' if first[1].count(':') == 2 else ''}"
+    walls = np.fromiter((text[:wall_end] for text in texts), object, len(texts))
+    wall = pd.to_datetime(pd.Index(walls, dtype=object), format=layout, errors="coerce")
+    offsets = _Part(
+        *pd.factorize(np.array([intern(text[offset_start:]) for text in texts], object))
+    )
+    is_alike = all(_ISO.fullmatch(first[1] + offset) for offset in offsets.texts)
+    is_valid = not wall.hasnans and _FIRST_YEAR <= wall.min().year <= wall.max().year <= _LAST_YEAR
+    return (wall, offsets) if is_alike and is_valid else None
 
 
-def _after_date(text: str) -> re.Match[str]:
-    rest = _AFTER_DATE.search(text.upper(), min(len(text), 6))
-    assert rest
-    return rest
+def _read_any_format(
+    table: Table, column: int, texts: Texts, order: DateOrder | None, order_cure: str
+) -> tuple[pd.DatetimeIndex, _Part]:
+    """The wall times and offsets of texts as spreadsheets and services write them."""
+    parts = np.fromiter(map(_split, texts), (object, 3), len(texts))
+    dates, clocks, offsets = (_Part(*pd.factorize(part)) for part in parts.T)
+    clock = clocks.read(_clock_s)
+    table.refuse(clock.isna(), column, f"which has no valid time of day; {_ISO_CURE}")
+    return _read_dates(table, column, dates, order, order_cure) + clock, offsets
 
 
 def _split(text: str) -> tuple[str, str, str]:
-    rest = _after_date(text)
+    """The date, the time of day and the offset. They are interned, as most rows repeat them."""
+    rest = _AFTER_DATE.search(text.upper(), min(len(text), 6))
+    assert rest
     clock, half, offset, lone_offset = rest.groups("")
-    return rest.string[: rest.start()], clock + half, offset + lone_offset
+    return intern(rest.string[: rest.start()]), intern(clock + half), intern(offset + lone_offset)
 
 
 def _clock_s(text: str) -> float:
@@ -233,14 +216,14 @@ def _offset_s(text: str) -> float:
 def _read_dates(
     table: Table, column: int, dates: _Part, order: DateOrder | None, order_cure: str
 ) -> pd.DatetimeIndex:
-    """One format must fit every row, and no other may fit them differently."""
+    """Each row's date. One format must fit every row, and no other may fit them differently."""
     spaced = pd.Index([re.sub(r"[-./,\s]+", " ", text).strip() for text in dates.texts])
     orders = dict.fromkeys(("ymd", order)) if order else _DATE_FORMATS
     formats = [*(form for one in orders for form in _DATE_FORMATS[one]), *_NAMED_MONTH_FORMATS]
     formats += ["%y %m %d"] if order == "ymd" else []
     readings = [pd.to_datetime(spaced, format=form, errors="coerce") for form in formats]
     best, *others = sorted(readings, key=lambda days: np.count_nonzero(days.isna()))
-    is_valid = (best.year >= 1900) & (best.year <= 2100)
+    is_valid = (best.year >= _FIRST_YEAR) & (best.year <= _LAST_YEAR)
     problem = f"which is not a date like the others; {_ISO_CURE}"
     table.refuse(~is_valid[dates.codes], column, problem)
     for other in others:
@@ -253,16 +236,15 @@ def _read_dates(
 def _localise(
     table: Table, times: WallTimes, timezone: str, has_value: Bools, known: KnownClock
 ) -> Stamps:
+    """The instants of times that state no offset. A clock that is left in doubt is refused."""
     column, wall = times.column, times.wall
     is_plain = np.asarray(wall.tz_localize(timezone, ambiguous="NaT", nonexistent="NaT").notna())
     newest_first = wall[is_plain].is_monotonic_decreasing
-    is_summer_time = ~wall.duplicated(keep="last" if newest_first else "first")
-    local = wall.tz_localize(timezone, ambiguous=is_summer_time, nonexistent="NaT")
-    utc = local.tz_convert("UTC")
+    utc = to_utc(wall, timezone)
     # A clock with summer time has no such hour in spring, and has it twice in autumn.
     is_skipped = has_value & utc.isna()
     is_lone = has_value & ~is_plain & ~wall.duplicated(keep=False)
-    changes = not is_skipped.any() and _changes_between_rows(wall[has_value], utc[has_value])
+    changes = not is_skipped.any() and shows_clock_change(wall[has_value], utc[has_value], HOUR)
     if not (changes or known.zone or times.zone or times.is_called_local):
         raise UserError(
             f"{table.path}: the times under {table.header[column]!r} could be UTC or local; "
@@ -281,10 +263,3 @@ def _localise(
         clock = f"local time in {timezone}"
     assumption = f"The times in {table.path.name} state no offset and were read as {clock}."
     return Stamps(utc[has_value], (wall - utc.tz_localize(None))[has_value], (assumption,))
-
-
-def _changes_between_rows(wall: pd.DatetimeIndex, utc: pd.DatetimeIndex) -> bool:
-    """Whether the clock jumps between two neighbours. A jump within a gap proves nothing."""
-    order = utc.argsort()
-    passed, shown = np.diff(utc.tz_localize(None)[order]), np.diff(wall[order])
-    return bool(((passed != shown) & (passed <= np.timedelta64(HOUR))).any())

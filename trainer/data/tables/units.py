@@ -1,6 +1,12 @@
-"""The units of temperature that names state, and what weather is possible."""
+"""Units of temperature, orders of dates, and the range of possible weather.
 
-from heatpilot.trainer.data.tables.notation import TemperatureUnit
+Commands import this for their options, so it loads no heavy library.
+"""
+
+from typing import Literal
+
+TemperatureUnit = Literal["c", "f", "k"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
 
 OUTDOOR_RANGE_C = (-70, 60)
 MOST_SOLAR_W_M2 = 1600
@@ -14,4 +20,5 @@ _UNIT_WORDS: dict[TemperatureUnit, set[str]] = {
 
 
 def temperature_unit_in(words: set[str]) -> TemperatureUnit | None:
+    """The unit that the words of a column's name state, if any."""
     return next((unit for unit, names in _UNIT_WORDS.items() if words & names), None)

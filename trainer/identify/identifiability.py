@@ -1,4 +1,4 @@
-"""Why a log cannot identify its house, and what to record instead."""
+"""Checks that a log can identify its house. Each refusal says what to record instead."""
 
 from collections.abc import Mapping
 
@@ -7,9 +7,8 @@ import numpy as np
 from heatpilot.shared.steps import STEPS_PER_DAY, STEPS_PER_HOUR
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.logs.house_log import HouseLog
-from heatpilot.trainer.identify.days import Days
-from heatpilot.trainer.identify.figures import Figures
-from heatpilot.trainer.identify.history import History
+from heatpilot.trainer.identify.history import Days, History
+from heatpilot.trainer.identify.summary import KeyFigures
 from heatpilot.trainer.plants.house import HEAT, OUTDOOR
 
 MIN_DAYS = 7
@@ -21,7 +20,7 @@ _LEAST_ROOM_SWING_K, _LEAST_OUTDOOR_SWING_K, _LEAST_LIFT_K = 0.1, 0.5, 3.0
 _MOST_SHARE_OF_PERSISTENCE = 0.6
 _GOOD_ENOUGH_K = 0.15  # little more than a sensor's step
 _LEAST_HEAT_EFFECT = 1.05
-_MOST_LOSS_DOUBT_PERCENT, _MOST_WARMING_DOUBT_PERCENT = 35, 14
+_MOST_LOSS_ERROR_PERCENT, _MOST_WARMING_ERROR_PERCENT = 35, 14
 
 _RECORD = "Record two weeks or more of cold weather"
 _WITH_SETBACK = f"{_RECORD}, with the heating turned down by 2 to 3 K each night"
@@ -84,7 +83,7 @@ def require_heat_to_matter(log: HouseLog, error_k: float, error_with_even_heat_k
 def require_skill(
     log: HouseLog, errors_k: Mapping[int, float], persistence_k: Mapping[int, float]
 ) -> None:
-    """Both are by the hours ahead."""
+    """Refuses a model that does no better than persistence. Errors are by the hours ahead."""
     if (
         errors_k[24] > max(persistence_k[24], _GOOD_ENOUGH_K)
         and errors_k[6] > _MOST_SHARE_OF_PERSISTENCE * persistence_k[6]
@@ -96,10 +95,10 @@ def require_skill(
         raise refusal(log, reason, f"{_WITH_SETBACK}, and no stove lit or window left open")
 
 
-def require_confidence(log: HouseLog, doubts_percent: Figures) -> None:
+def require_confidence(log: HouseLog, std_errors_percent: KeyFigures) -> None:
     for what, percent, most_percent in (
-        ("the heat loss", doubts_percent.heat_loss_w_per_k, _MOST_LOSS_DOUBT_PERCENT),
-        ("how fast it warms", doubts_percent.six_hours_k_per_kw, _MOST_WARMING_DOUBT_PERCENT),
+        ("the heat loss", std_errors_percent.heat_loss_w_per_k, _MOST_LOSS_ERROR_PERCENT),
+        ("how fast it warms", std_errors_percent.six_hours_k_per_kw, _MOST_WARMING_ERROR_PERCENT),
     ):
         if not percent <= most_percent:
             reason = (

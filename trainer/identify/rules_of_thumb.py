@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
+import tomlkit
 from pydantic import (
     AfterValidator,
     BeforeValidator,
@@ -14,14 +15,14 @@ from pydantic import (
     model_validator,
 )
 
+from heatpilot.shared.feeds import bidding_zone
 from heatpilot.shared.schedule import Period, Schedule
 from heatpilot.shared.steps import TimezoneName
 from heatpilot.shared.tariff import Tariff
 from heatpilot.shared.validation import Frozen, UserError, explain
-from heatpilot.trainer.data.series.downloads import bidding_zone, parse_place
-from heatpilot.trainer.identify.house_text import pump_toml
-from heatpilot.trainer.identify.household import Household
-from heatpilot.trainer.identify.toml_text import comment, table
+from heatpilot.trainer.data.series.downloads import parse_place
+from heatpilot.trainer.identify import house_toml as toml
+from heatpilot.trainer.identify.house_toml import Household
 from heatpilot.trainer.plants.heat_pump import USUAL_LOW_FLOW_SAVING, HeatPump
 
 # The heat loss for each m2 of floor in W/K, before, between and from these years on.
@@ -36,16 +37,16 @@ _COLD_DAY_LIFT_K = 25
 _MOST_FEE_IN_EUROS, _MOST_FEE = 1, 5
 
 
-def _as_option(name: re.Match[str]) -> str:
-    return f"--{name[0].replace('_', '-')}" if name[0] in Known.model_fields else name[0]
+def _as_parameter(name: re.Match[str]) -> str:
+    return f"`{name[0]}=`" if name[0] in HomeFacts.model_fields else name[0]
 
 
 def _read_place(given: object) -> object:
     return parse_place(given) if isinstance(given, str) else given
 
 
-class Known(Frozen):
-    """Each is an option of `heatpilot init`."""
+class HomeFacts(Frozen):
+    """What an owner knows of their home, as `heatpilot init` asks for it."""
 
     floor_area: float = Field(ge=15, le=5000)
     built: int | None = Field(ge=1000, le=2100)
@@ -64,16 +65,16 @@ class Known(Frozen):
     night_c: float | None = Field(ge=10, le=26)
 
     @classmethod
-    def of(cls, options: Mapping[str, Any]) -> Self:
+    def of(cls, given: Mapping[str, Any]) -> Self:
         try:
-            return cls.model_validate(dict(options))
+            return cls.model_validate(dict(given))
         except ValidationError as error:
-            by_option = re.sub(r"(?<!\S)\w+(?=: )", _as_option, explain(error))
-            raise UserError(by_option) from None
+            message = re.sub(r"(?<!\S)\w+(?=: )", _as_parameter, explain(error))
+            raise UserError(message) from None
 
     @classmethod
     def answer(cls, name: str, text: str) -> object:
-        """One option's value, as it was typed at a prompt."""
+        """One field's value, from what was typed at a prompt."""
         field = cls.model_fields[name]
         if name == "emitter":
             text = text.lower()
@@ -122,86 +123,85 @@ class Known(Frozen):
         cold_day_kw = self.loss_w_per_k * _COLD_DAY_LIFT_K / 1000
         too_small = (
             f"A cold day would need {cold_day_kw:.1f} kW, more than the pump gives. If it does "
-            "keep the house warm, the heat loss is too high: give --yearly-heat-kwh, or fit a log."
+            "keep the house warm, the heat loss is too high: give `yearly_heat_kwh=`, or fit a log."
         )
-        return self.household.caveats + (too_small,) * (cold_day_kw > self.capacity_kw)
+        caveats = self.household.caveats
+        return (*caveats, too_small) if cold_day_kw > self.capacity_kw else caveats
 
 
-def guessed_house_toml(known: Known) -> str:
-    area_m2, household = known.floor_area, known.household
+def estimated_house_toml(facts: HomeFacts) -> str:
+    """A house file with the rules of thumb's figures, each with its origin beside it."""
+    area_m2 = facts.floor_area
     building = {
-        "heat_loss_w_per_k": round(known.loss_w_per_k),
-        "thermal_mass_kwh_per_k": round(area_m2 * _MASS_KWH_PER_K_M2[known.construction], 1),
-        "emitter": known.emitter,
+        "heat_loss_w_per_k": round(facts.loss_w_per_k),
+        "thermal_mass_kwh_per_k": round(area_m2 * _MASS_KWH_PER_K_M2[facts.construction], 1),
+        "emitter": facts.emitter,
         "solar_aperture_m2": round(area_m2 * _APERTURE_PER_M2, 1),
         "internal_gains_w": round(area_m2 * _GAINS_W_PER_M2),
     }
     origins = {
-        "heat_loss_w_per_k": f"{known.yearly_heat_kwh:g} kWh in {known.degree_days:g} degree days"
-        if known.yearly_heat_kwh
-        else f"usual for {area_m2:g} m2 from {known.built}",
-        "thermal_mass_kwh_per_k": f"usual for {known.construction}",
+        "heat_loss_w_per_k": f"{facts.yearly_heat_kwh:g} kWh in {facts.degree_days:g} degree days"
+        if facts.yearly_heat_kwh
+        else f"usual for {area_m2:g} m2 from {facts.built}",
+        "thermal_mass_kwh_per_k": f"usual for {facts.construction}",
         "solar_aperture_m2": "usual for the floor area",
         "internal_gains_w": "usual for the floor area",
     }
     uncertainty = {
-        "heat_loss_percent": 20 if known.yearly_heat_kwh else 35,
+        "heat_loss_percent": 20 if facts.yearly_heat_kwh else 35,
         "thermal_mass_percent": 40,
         "first_hour_percent": 30,
         "solar_percent": 50,
     }
     pump = {
-        "capacity_kw": known.capacity_kw,
+        "capacity_kw": facts.capacity_kw,
         "cop": HeatPump.model_fields["cop"].default,
-        "low_flow_saving": USUAL_LOW_FLOW_SAVING[known.emitter],
-        "min_modulation": known.min_modulation,
+        "low_flow_saving": USUAL_LOW_FLOW_SAVING[facts.emitter],
+        "min_modulation": facts.min_modulation,
     }
     pump_origins = {
         "cop": "usual for air to water; see your data sheet",
-        "low_flow_saving": f"usual for {known.emitter}",
+        "low_flow_saving": f"usual for {facts.emitter}",
     }
-    parts = (
-        comment("Estimated by rules of thumb. `heatpilot fit LOG --like` this file measures it.")
-        + household.head_toml(),
-        table("building", building, origins),
-        comment("One standard deviation. Training practises on houses that are this far off.")
-        + table("uncertainty", uncertainty),
-        pump_toml(pump, pump_origins),
-        household.tariff_toml(),
-        household.schedule_toml(),
-    )
-    return "\n".join(parts)
+    parts = {
+        "building": toml.table(building, notes=origins),
+        "uncertainty": toml.table(uncertainty, toml.UNCERTAINTY_REMARK),
+        "heat_pump": toml.pump_table(pump, pump_origins),
+    }
+    origin = "Estimated by rules of thumb. To measure it: heatpilot fit LOG `like=THIS_FILE`"
+    return toml.house_toml(facts.household, parts, [origin])
 
 
-def agent_toml(known: Known) -> str:
-    """In shadow mode, and without an output, so that it commands nothing."""
-    head = {"site": "home", "mode": "shadow", "timezone": known.timezone, "actor": "run/actor.onnx"}
+def agent_toml(facts: HomeFacts) -> str:
+    """The agent's settings: in shadow mode and without an output, so that it commands nothing."""
+    document = tomlkit.document()
+    check = "heatpilot-edge check `config=FILE`"
+    toml.add_comment(document, f"Settings of heatpilot-edge. After each change: {check}")
+    head = {"site": "home", "mode": "shadow", "timezone": facts.timezone, "actor": "run/actor.onnx"}
     notes = {
         "mode": 'decides and records, but commands nothing; "auto" takes control',
-        "actor": "from `heatpilot transfer --out run`; it holds your schedule",
+        "actor": "from `heatpilot transfer`; it holds your schedule",
     }
-    parts = [
-        comment("Settings of heatpilot-edge. After each change: heatpilot-edge check --config FILE")
-        + table("", head, notes),
-        table("broker", {"host": "localhost"})
-        + comment('username = "heatpilot"', 'password_file = "mqtt_password"'),
-        comment("The room is read from heatpilot/home/sensor/indoor_c, unless you name a sensor:")
-        + comment("[sensors.indoor]", 'preset = "zigbee2mqtt"', 'device = "living_room"'),
-    ]
-    if known.zone:
-        prices = table("prices", {"preset": "energy-charts", "zone": known.zone})
-        parts.append(comment("Spot prices in euros, fetched each hour.") + prices)
-    if known.household.tariff:
-        remark = comment("Remove this table if your price feed already has the fees and VAT.")
-        parts.append(remark + known.household.tariff_toml())
-    if known.place:
-        place = dict(zip(("latitude", "longitude"), known.place, strict=True))
-        parts.append(
-            comment("Fetched each hour.") + table("weather", {"preset": "open-meteo"} | place)
-        )
-    flow = f"flow_at_full_c = {_FLOW_AT_FULL_C[known.emitter]}"
-    parts.append(
-        comment("How the pump is driven. docs/devices.md has the presets.")
-        + comment("[output]", 'preset = "heishamon-shift"', flow)
+    toml.add_settings(document, head, notes)
+    document["broker"] = broker = toml.table({"host": "localhost"})
+    toml.add_comment(broker, 'username = "heatpilot"', 'password_file = "mqtt_password"')
+    toml.add_example(
+        document,
+        "The room is read from heatpilot/home/sensor/indoor_c, unless you name a sensor:",
+        {"sensors": {"indoor": {"preset": "zigbee2mqtt", "device": "living_room"}}},
     )
-    return "\n".join(parts)
+    if facts.zone:
+        prices = {"preset": "energy-charts", "zone": facts.zone}
+        document["prices"] = toml.table(prices, "Spot prices in euros, fetched each hour.")
+    if tariff := facts.household.tariff:
+        remark = "Remove this table if your price feed already has the fees and VAT."
+        document["tariff"] = toml.table(
+            tariff.model_dump(exclude_defaults=True), f"{toml.TARIFF_REMARK} {remark}"
+        )
+    if facts.place:
+        place = dict(zip(("latitude", "longitude"), facts.place, strict=True))
+        document["weather"] = toml.table({"preset": "open-meteo"} | place, "Fetched each hour.")
+    output = {"preset": "heishamon-shift", "flow_at_full_c": _FLOW_AT_FULL_C[facts.emitter]}
+    remark = "How the pump is driven. docs/devices.md has the presets."
+    toml.add_example(document, remark, {"output": output})
+    return document.as_string()

@@ -1,4 +1,4 @@
-"""A network in the few figures that a person can judge it by, and how sure a fit is of them."""
+"""A fitted network's key figures, by which a person can judge it, and their standard errors."""
 
 from typing import NamedTuple, Self
 
@@ -18,7 +18,7 @@ _LEAST_PERCENT_WITHOUT_SUN = 12
 _BIAS_ALLOWANCE = 1.5
 
 
-class Figures(NamedTuple):
+class KeyFigures(NamedTuple):
     heat_loss_w_per_k: float
     thermal_mass_kwh_per_k: float
     first_hour_k_per_kw: float
@@ -38,16 +38,17 @@ class Figures(NamedTuple):
         )
 
 
-def doubts_percent(estimate: Estimate) -> Figures:
-    """One standard deviation of each figure."""
-    deviations = estimate.deviations(lambda model: np.array(Figures.of(model.network)))
-    shares = deviations / np.maximum(Figures.of(estimate.model().network), 1e-9)
-    return Figures(*(100 * shares).tolist())
+def std_errors_percent(estimate: Estimate) -> KeyFigures:
+    """Each figure's standard error, in per cent of the figure."""
+    std_errors = estimate.std_errors(lambda model: np.array(KeyFigures.of(model.network)))
+    shares = std_errors / np.maximum(KeyFigures.of(estimate.model().network), 1e-9)
+    return KeyFigures(*(100 * shares).tolist())
 
 
-def as_uncertainty(doubts: Figures, figures: Figures, knows_sun: bool) -> Uncertainty:
+def as_uncertainty(std_errors: KeyFigures, figures: KeyFigures, knows_sun: bool) -> Uncertainty:
+    """The uncertainty for the house file: the standard errors, widened and bounded."""
     least = _LEAST_PERCENT if knows_sun else _LEAST_PERCENT_WITHOUT_SUN
-    percents = np.clip(_BIAS_ALLOWANCE * np.array(doubts), least, MOST_PERCENT)
+    percents = np.clip(_BIAS_ALLOWANCE * np.array(std_errors), least, MOST_PERCENT)
     loss, mass, first_hour, solar, _ = percents.round()
     return Uncertainty(
         heat_loss_percent=loss,
