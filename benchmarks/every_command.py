@@ -25,8 +25,8 @@ from heatpilot.models import STARTER_DIR
 from heatpilot.shared import topics
 from heatpilot.trainer.data.sources import generated_season
 from heatpilot.trainer.hil.processes import LOOPBACK, LocalBroker
-from heatpilot.trainer.operations.connection import Connection
-from heatpilot.trainer.operations.keys import make_key
+from heatpilot.trainer.pipeline.ota.connection import OperatorClient
+from heatpilot.trainer.pipeline.ota.keys import make_key
 from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
 from tests.support.logs import write_history
 from tests.support.training import write_tiny_config
@@ -97,7 +97,7 @@ def write_inputs() -> None:
 
 def leave_statuses(broker: LocalBroker, sites: list[str]) -> None:
     status = json.dumps({"time": datetime.now(UTC).isoformat(), "mode": "actor"}).encode()
-    with Connection(broker.login()) as connection:
+    with OperatorClient(broker.login()) as connection:
         for site in sites:
             connection.retain(site, topics.AVAILABILITY, b"online")
             connection.retain(site, topics.STATUS, status)

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import psutil
+import tomlkit
 
 from heatpilot.trainer.data.generators.weather import TEMPERATE
-from heatpilot.trainer.identify.toml_text import table
+from heatpilot.trainer.identify.house_toml import table
 from heatpilot.trainer.sim.generated_homes import generate_homes
 
 # Neither the starter nor the fleet's settings have met this seed's homes.
@@ -29,8 +30,8 @@ def write_homes(folder: Path, count: int) -> list[Path]:
     folder.mkdir(parents=True)
     for number, (house, _, network) in enumerate(generate_homes(_SEED, count, TEMPERATE)):
         parts = {"network": network, "heat_pump": house.heat_pump, "tariff": house.tariff}
-        tables = (table(name, part.model_dump(mode="json")) for name, part in parts.items())
-        (folder / f"home-{number:04}.toml").write_text("\n".join(tables))
+        tables = {name: table(part.model_dump(mode="json")) for name, part in parts.items()}
+        (folder / f"home-{number:04}.toml").write_text(tomlkit.dumps(tables))
     return sorted(folder.iterdir())
 
 

@@ -46,7 +46,7 @@ def main() -> None:
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["fleet"]:
-        with patch("heatpilot.trainer.fleet.run.load_split", one_day_each):
+        with patch("heatpilot.trainer.pipeline.fleet.run.load_split", one_day_each):
             heatpilot()
     else:
         main()

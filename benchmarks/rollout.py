@@ -26,7 +26,7 @@ from heatpilot.shared.actor_file import ACTOR_NAME
 from heatpilot.shared.ids import short_id
 from heatpilot.trainer.hil.processes import LOOPBACK, LocalBroker, agent_environment, agent_process
 from heatpilot.trainer.hil.wire import Wire
-from heatpilot.trainer.operations.keys import make_key, public_text
+from heatpilot.trainer.pipeline.ota.keys import make_key, public_text
 
 ACL = Path(__file__).parents[1] / "deploy/fleet/acl"
 TICK_S, MISSED_AFTER_S, STAGE_S = 0.2, 30.0, 300.0

@@ -8,17 +8,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from heatpilot.trainer.api import (
-        evaluate,
-        export,
-        fit,
-        load_house,
-        make_env,
-        score_policy,
-        train,
-    )
+    from heatpilot.trainer.api import evaluate, export, load_house, make_env, score_policy, train
+    from heatpilot.trainer.sim.boptest.opening import download_boundary
 
-__all__ = ["evaluate", "export", "fit", "load_house", "make_env", "score_policy", "train"]
+__all__ = [
+    "download_boundary",
+    "evaluate",
+    "export",
+    "fit",
+    "load_house",
+    "make_env",
+    "score_policy",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -13,7 +13,7 @@ import pytest
 from heatpilot.shared import topics
 from heatpilot.trainer.hil.processes import LOOPBACK, agent_environment
 from heatpilot.trainer.hil.wire import Wire
-from heatpilot.trainer.operations.keys import make_key, public_text
+from heatpilot.trainer.pipeline.ota.keys import make_key, public_text
 from tests.support.actors import steady, write_actor
 from tests.support.site import Site, needs_mosquitto
 

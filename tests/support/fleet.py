@@ -34,5 +34,5 @@ def actors_in(out):
 
 
 if __name__ == "__main__":
-    with patch("heatpilot.trainer.fleet.run.load_split", lambda *_: short_split()):
+    with patch("heatpilot.trainer.pipeline.fleet.run.load_split", lambda *_: short_split()):
         main()

@@ -18,7 +18,7 @@ def die_once(mark, with_node=False):
 
 
 if __name__ == "__main__":
-    from heatpilot.trainer.fleet.workers import start_workers
+    from heatpilot.trainer.pipeline.fleet.workers import start_workers
 
     address, folder = sys.argv[1:]
     with start_workers(None, address, False) as workers:

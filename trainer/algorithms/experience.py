@@ -97,7 +97,7 @@ class _ClippedGradient(torch.autograd.Function):
         return sample.view_as(sample)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> Tensor:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> Tensor:
         return gradient.clamp(-MAX_GRADIENT / len(gradient), MAX_GRADIENT / len(gradient))
 
 
@@ -117,4 +117,5 @@ class _CompiledPlant(Wrapper):
 @cache
 def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     # Each size of batch is compiled anew, and past the limit a fleet's would run unfused.
-    return torch.compile(function, dynamic=False, recompile_limit=_MOST_COMPILED_VARIANTS)
+    options: dict[str, Any] = {"dynamic": False, "recompile_limit": _MOST_COMPILED_VARIANTS}
+    return torch.compile(function, **options)

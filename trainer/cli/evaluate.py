@@ -33,8 +33,8 @@ def evaluate(
     Example: heatpilot evaluate run/actor.onnx --prices prices.csv
     """
     from heatpilot.shared.actor_file import ActorFile
-    from heatpilot.trainer.cli.actors import find_actor
     from heatpilot.trainer.evaluation.kpis import target_for
+    from heatpilot.trainer.pipeline.run_folder import find_actor
 
     file = ActorFile.load(find_actor(actor))
     if (target := target_for(file, boptest, building)) is not None:

@@ -83,8 +83,8 @@ def fleet(
 
     from heatpilot.trainer.algorithms.settings import read_settings
     from heatpilot.trainer.cli.fleet_terminal import run_fleet
-    from heatpilot.trainer.fleet.settings import FLEET_TUNING, FleetJob
     from heatpilot.trainer.pipeline.checkpoint import choose_source
+    from heatpilot.trainer.pipeline.fleet.settings import FLEET_TUNING, FleetJob
     from heatpilot.trainer.sim.house_file import read_house
 
     job = FleetJob(

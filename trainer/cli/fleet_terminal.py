@@ -12,13 +12,13 @@ from heatpilot.trainer.algorithms.devices import require_device, should_compile
 from heatpilot.trainer.cli.console import INTERRUPTED, note, notes, show
 from heatpilot.trainer.cli.terminal import on_stop_signal
 from heatpilot.trainer.data.tables.table import listed
-from heatpilot.trainer.fleet import folder
-from heatpilot.trainer.fleet.folder import HomeResult
-from heatpilot.trainer.fleet.listing import list_homes
-from heatpilot.trainer.fleet.report import Summary, summarise, write_report
-from heatpilot.trainer.fleet.run import FleetRun
-from heatpilot.trainer.fleet.settings import FleetJob
-from heatpilot.trainer.fleet.workers import Workers, start_workers
+from heatpilot.trainer.pipeline.fleet import folder
+from heatpilot.trainer.pipeline.fleet.folder import HomeResult
+from heatpilot.trainer.pipeline.fleet.listing import list_homes
+from heatpilot.trainer.pipeline.fleet.report import Summary, summarise, write_report
+from heatpilot.trainer.pipeline.fleet.run import FleetRun
+from heatpilot.trainer.pipeline.fleet.settings import FleetJob
+from heatpilot.trainer.pipeline.fleet.workers import Workers, start_workers
 from heatpilot.trainer.pipeline.run_folder import REPORT_NAME, RunFolder
 
 

@@ -34,9 +34,9 @@ def health(
     Example: heatpilot health fleet --config operator.toml
     """
     from heatpilot.trainer.cli.console import show
-    from heatpilot.trainer.operations import targets
-    from heatpilot.trainer.operations.connection import OperatorClient, choose_broker
-    from heatpilot.trainer.operations.health import count, summary, survey
+    from heatpilot.trainer.pipeline.ota import targets
+    from heatpilot.trainer.pipeline.ota.connection import OperatorClient, choose_broker
+    from heatpilot.trainer.pipeline.ota.health import count, summary, survey
 
     expected = targets.sites_in(fleet_dir, targets.named_sites(site or ()))
     with OperatorClient(choose_broker(config, broker)) as connection:

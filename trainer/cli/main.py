@@ -7,7 +7,7 @@ from typing import NoReturn
 from heatpilot.shared.parameter_names import as_options
 from heatpilot.shared.validation import UserError
 
-_TRAIN_EXTRA = ("typer", "torch", "onnx", "pandas", "highspy", "tomlkit")
+_TRAIN_EXTRA = ("typer", "torch", "onnx", "pandas", "highspy", "tomlkit", "loky", "onnxscript")
 
 
 def main() -> None:

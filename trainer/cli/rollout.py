@@ -12,7 +12,7 @@ from heatpilot.shared.validation import UserError
 from heatpilot.trainer.cli.broker_options import AsJson, BrokerAddress, BrokerConfig, Sites
 
 if TYPE_CHECKING:
-    from heatpilot.trainer.operations.rollout import SiteResult, UpdateCampaign
+    from heatpilot.trainer.pipeline.ota.rollout import SiteResult, UpdateCampaign
 
 KeyFile = Annotated[Path, Option("--key", metavar="FILE", help="The signing key.")]
 Wait = Annotated[float, Option(min=0, metavar="SECONDS", help="For the sites' answers.")]
@@ -33,7 +33,7 @@ def key(key_file: KeyFile = _KEY_FILE, as_json: AsJson = False) -> None:
     Example: heatpilot rollout key
     """
     from heatpilot.trainer.cli.console import show
-    from heatpilot.trainer.operations import keys
+    from heatpilot.trainer.pipeline.ota import keys
 
     is_new = not key_file.exists()
     public = keys.public_text(keys.make_key(key_file) if is_new else keys.read_key(key_file))
@@ -65,8 +65,8 @@ def publish(
 
     Example: heatpilot rollout publish run/actor.onnx --site home
     """
-    from heatpilot.trainer.operations import targets
-    from heatpilot.trainer.operations.rollout import read_actor
+    from heatpilot.trainer.pipeline.ota import targets
+    from heatpilot.trainer.pipeline.ota.rollout import read_actor
 
     actors = targets.actors_for(source, targets.named_sites(site or ()))
     if len(set(actors.values())) == 1:
@@ -95,7 +95,7 @@ def back(
 
     Example: heatpilot rollout back fleet --config operator.toml
     """
-    from heatpilot.trainer.operations import targets
+    from heatpilot.trainer.pipeline.ota import targets
 
     if not (sites := targets.sites_in(fleet, targets.named_sites(site or ()))):
         raise UserError("name the sites with --site, or a fleet's folder")
@@ -116,9 +116,9 @@ def _run_campaign(
 ) -> None:
     """Connects, sends, and prints each site's outcome as it comes."""
     from heatpilot.trainer.cli.console import show
-    from heatpilot.trainer.operations.connection import OperatorClient, choose_broker
-    from heatpilot.trainer.operations.keys import read_key
-    from heatpilot.trainer.operations.rollout import UpdateCampaign
+    from heatpilot.trainer.pipeline.ota.connection import OperatorClient, choose_broker
+    from heatpilot.trainer.pipeline.ota.keys import read_key
+    from heatpilot.trainer.pipeline.ota.rollout import UpdateCampaign
 
     width = max(map(len, sites))
 

@@ -11,7 +11,7 @@ from heatpilot.shared.steps import STEPS_PER_DAY
 from heatpilot.trainer.identify.history import History
 from heatpilot.trainer.identify.layouts import RANGES, Layout, build, parameters_of
 from heatpilot.trainer.identify.predictor import GreyBoxModel, Prediction
-from heatpilot.trainer.plants.house import HEAT, OUTDOOR, SOLAR
+from heatpilot.trainer.sim.house import HEAT, OUTDOOR, SOLAR
 
 _HORIZON_STEPS = (1, 2, 4, 10, 24, 48, 96)
 _MOST_FORECASTS = 2500  # for each horizon

@@ -17,9 +17,9 @@ from heatpilot.trainer.identify.predictor import Prediction, persistence, rmse_k
 from heatpilot.trainer.identify.preprocess import with_heat_on_time, without_patchy_sun
 from heatpilot.trainer.identify.pump import FittedPump, fit_pump
 from heatpilot.trainer.identify.summary import KeyFigures, as_uncertainty, std_errors_percent
-from heatpilot.trainer.plants.house import HEAT
-from heatpilot.trainer.plants.rc_network import GROUND, Network
-from heatpilot.trainer.plants.uncertainty import Uncertainty
+from heatpilot.trainer.sim.house import HEAT
+from heatpilot.trainer.sim.rc_network import GROUND, Network
+from heatpilot.trainer.sim.uncertainty import Uncertainty
 
 ForecasterName = Literal["fitted model", "one-state model", "persistence"]
 

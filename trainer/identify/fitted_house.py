@@ -17,9 +17,9 @@ from heatpilot.trainer.identify import house_toml as toml
 from heatpilot.trainer.identify.fit import Fit, fit_log
 from heatpilot.trainer.identify.house_toml import Household
 from heatpilot.trainer.identify.pump import pump_settings_of
-from heatpilot.trainer.plants.heat_pump import USUAL_LOW_FLOW_SAVING
-from heatpilot.trainer.plants.house import MAX_NAME_LETTERS, House
-from heatpilot.trainer.plants.house_file import read_house
+from heatpilot.trainer.sim.heat_pump import USUAL_LOW_FLOW_SAVING
+from heatpilot.trainer.sim.house import MAX_NAME_LETTERS, House
+from heatpilot.trainer.sim.house_file import read_house
 
 _MOST_CAPACITY_KW = 1000
 

@@ -10,7 +10,7 @@ from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter1d
 from heatpilot.shared.arrays import Bools, Floats, Ints
 from heatpilot.shared.steps import STEPS_PER_DAY, STEPS_PER_HOUR
 from heatpilot.trainer.data.logs.house_log import HouseLog
-from heatpilot.trainer.plants.house import HEAT
+from heatpilot.trainer.sim.house import HEAT
 
 _BRIDGED_HEAT_STEPS = 2
 _BRIDGED_WEATHER_STEPS = 3 * STEPS_PER_HOUR

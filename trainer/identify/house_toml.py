@@ -18,9 +18,9 @@ from heatpilot.shared.steps import TimezoneName
 from heatpilot.shared.tariff import Tariff
 from heatpilot.shared.validation import Frozen, UserError, explain
 from heatpilot.trainer.data.logs.times import known_zone
-from heatpilot.trainer.plants.heat_pump import HeatPump
-from heatpilot.trainer.plants.house import House
-from heatpilot.trainer.plants.house_file import FORMAT, OwnersFile, require_plausible_units
+from heatpilot.trainer.sim.heat_pump import HeatPump
+from heatpilot.trainer.sim.house import House
+from heatpilot.trainer.sim.house_file import FORMAT, OwnersFile, require_plausible_units
 
 UNCERTAINTY_REMARK = "One standard deviation. Training practises on houses that are this far off."
 TARIFF_REMARK = "You pay (spot + fee) x VAT."

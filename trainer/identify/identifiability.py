@@ -9,7 +9,7 @@ from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.logs.house_log import HouseLog
 from heatpilot.trainer.identify.history import Days, History
 from heatpilot.trainer.identify.summary import KeyFigures
-from heatpilot.trainer.plants.house import HEAT, OUTDOOR
+from heatpilot.trainer.sim.house import HEAT, OUTDOOR
 
 MIN_DAYS = 7
 _LEAST_HEATING_H = 6

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from heatpilot.trainer.identify.predictor import GreyBoxModel
-from heatpilot.trainer.plants.rc_network import GROUND, OUTSIDE, Link, Network, Node
+from heatpilot.trainer.sim.rc_network import GROUND, OUTSIDE, Link, Network, Node
 
 # The first node is the one that is measured. The ground is no node, as its temperature is fixed.
 Layout = tuple[str, ...]

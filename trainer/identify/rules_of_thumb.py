@@ -23,7 +23,7 @@ from heatpilot.shared.validation import Frozen, UserError, explain
 from heatpilot.trainer.data.series.downloads import parse_place
 from heatpilot.trainer.identify import house_toml as toml
 from heatpilot.trainer.identify.house_toml import Household
-from heatpilot.trainer.plants.heat_pump import USUAL_LOW_FLOW_SAVING, HeatPump
+from heatpilot.trainer.sim.heat_pump import USUAL_LOW_FLOW_SAVING, HeatPump
 
 # The heat loss for each m2 of floor in W/K, before, between and from these years on.
 _YEARS, _LOSS_PER_M2 = (1979, 1995, 2002, 2016), (2.4, 1.8, 1.4, 1.0, 0.7)

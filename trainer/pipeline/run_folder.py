@@ -8,6 +8,8 @@ from typing import NamedTuple, Self
 
 from filelock import FileLock, Timeout
 
+from heatpilot.models import BY_NAME
+from heatpilot.shared.actor_file import ACTOR_NAME
 from heatpilot.shared.files import write_together
 from heatpilot.shared.validation import UserError
 
@@ -67,3 +69,14 @@ class RunFolder(NamedTuple):
 
 def metrics_json(metrics: Mapping[str, object]) -> bytes:
     return json.dumps(metrics, indent=2).encode() + b"\n"
+
+
+def find_actor(given: Path) -> Path:
+    """The actor file that a user means: by its path, its folder, or a shipped model's name."""
+    if not given.is_dir():
+        return given if given.exists() else BY_NAME.get(str(given), given)
+    if not (given / ACTOR_NAME).exists() and (within := sorted(given.glob(f"*/{ACTOR_NAME}"))):
+        raise UserError(
+            f"{given}: has an actor in each of its folders; name one: {within[-1].parent}"
+        )
+    return given / ACTOR_NAME

@@ -97,7 +97,7 @@ class HouseProblem:
     def reward(self, deviation_k: Floats, cost: Floats) -> tuple[Floats, Floats]:
         settings = self.settings
         return (
-            -settings.comfort_weight * deviation_k** 2,
+            -settings.comfort_weight * deviation_k**2,
             -settings.cost_weight * cost / self._usual_cost,
         )
 

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from heatpilot.models import BOPTEST_ACTOR
-from heatpilot.trainer.cli.actors import find_actor
+from heatpilot.trainer.pipeline.run_folder import find_actor
 
 
 def test_a_users_folder_outranks_the_shipped_model_of_its_name(tmp_path, monkeypatch):

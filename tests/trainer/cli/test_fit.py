@@ -8,9 +8,9 @@ import pytest
 from heatpilot.edge_agent.settings import load_settings
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.identify.fitted_house import fit
-from heatpilot.trainer.plants.house import HEAT
-from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
-from heatpilot.trainer.plants.uncertainty import plausible_houses
+from heatpilot.trainer.sim.house import HEAT
+from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
+from heatpilot.trainer.sim.uncertainty import plausible_houses
 from tests.support.full_disk import room_for
 from tests.support.logs import simulated_log, write_history, write_wide
 

@@ -9,8 +9,8 @@ from heatpilot.shared.actor_file import ActorFile, ActorInfo
 from heatpilot.trainer.data.sources import load_split
 from heatpilot.trainer.evaluation.compare import compare
 from heatpilot.trainer.evaluation.gate import Verdict
-from heatpilot.trainer.fleet import folder, run, stages
-from heatpilot.trainer.operations.targets import actors_for
+from heatpilot.trainer.pipeline.fleet import folder, run, stages
+from heatpilot.trainer.pipeline.ota.targets import actors_for
 from heatpilot.trainer.policy.export import export_actor
 from heatpilot.trainer.policy.v1.network import PolicyV1
 from heatpilot.trainer.sim.house_file import house_for

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from heatpilot.trainer.fleet import run
+from heatpilot.trainer.pipeline.fleet import run
 from tests.support.fleet import write_houses
 from tests.support.training import short_split, write_tiny_config
 

@@ -43,7 +43,8 @@ def context_of(house: House) -> Tensor:
     rises_k = capacity_kw[0] * np.append(steps[_HEAT_AFTER_STEPS - 1, HEAT], steady[HEAT])
     context = [
         *np.log(np.maximum(rises_k, 0.01) / _USUAL_RISES_K) / _LOG_SPREAD,
-        *np.log1p(np.maximum([steps[1, houses.SOLAR] * 3000, steps[23, houses.SOLAR] * 1000], 0)) - 1,
+        *np.log1p(np.maximum([steps[1, houses.SOLAR] * 3000, steps[23, houses.SOLAR] * 1000], 0))
+        - 1,
         steady[houses.SOLAR] * 100 - 1.7,
         np.log(np.maximum(steps[7, houses.OUTDOOR], 1e-3) / 0.06),
         steady[CONSTANT] / 1.5,

@@ -27,7 +27,7 @@ _SEED = 246
 _FEES_PER_KWH = 0.20
 _MEAN_SPOT_PER_KWH = 0.04
 # BOPTEST's name for each field of `TwinWeather`, the plausible range, and its unit.
-_WEATHER_POINTS = {
+WEATHER_POINTS = {
     "TDryBul": (223, 323, "K"),
     "TBlaSky": (173, 323, "K"),
     "winSpe": (0, 60, "m/s"),
@@ -68,7 +68,7 @@ def load_boundary(path: Path | str | None, tariff: TariffName) -> Boundary:
 def read_boundary(path: Path, tariff: TariffName) -> Boundary:
     try:
         table = read_table(path, lines_of(path, SERIES_LIMITS), SERIES_LIMITS)
-        columns = {name: _column(table, name) for name in (*_WEATHER_POINTS, PRICE_POINTS[tariff])}
+        columns = {name: _column(table, name) for name in (*WEATHER_POINTS, PRICE_POINTS[tariff])}
     except UserError as error:
         raise UserError(
             f"{error}. The twin takes no plain weather file, but a year of BOPTEST's forecast "
@@ -87,7 +87,7 @@ def read_boundary(path: Path, tariff: TariffName) -> Boundary:
         table.refuse(outside, column, f"outside {lowest} to {highest}; give it in {unit}")
         return values[:YEAR_STEPS] - (ZERO_C_K if unit == "K" else 0)
 
-    weather = TwinWeather(*(read(name, *limits) for name, limits in _WEATHER_POINTS.items()))
+    weather = TwinWeather(*(read(name, *limits) for name, limits in WEATHER_POINTS.items()))
     return Boundary(weather, read(PRICE_POINTS[tariff], -10, 10, "EUR/kWh"))
 
 

@@ -4,15 +4,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import pandas as pd
+
+from heatpilot.shared.files import write_atomically
+from heatpilot.shared.steps import STEP_S
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.sim.boptest.boundary import load_boundary
+from heatpilot.trainer.sim.boptest.boundary import WEATHER_POINTS, YEAR_STEPS, load_boundary
 from heatpilot.trainer.sim.boptest.case import Case
-from heatpilot.trainer.sim.boptest.facts import TariffName
-from heatpilot.trainer.sim.boptest.points import PRESET
+from heatpilot.trainer.sim.boptest.facts import PRICE_POINTS, TariffName
+from heatpilot.trainer.sim.boptest.points import PRESET, Points
 from heatpilot.trainer.sim.boptest.remote import Remote
 from heatpilot.trainer.sim.boptest.rest import RestClient, Timeouts
 from heatpilot.trainer.sim.boptest.twin import Twin
-from heatpilot.trainer.sim.heat_pump import Points
 
 TWIN = "twin"
 
@@ -49,3 +52,14 @@ def open_case(
                     "Wait until its log falls quiet before you start again."
                 )
             raise
+
+
+def download_boundary(url: str, path: Path | str) -> None:
+    """Writes a BOPTEST server's year of weather and prices as the twin's boundary file."""
+    server = RestClient(url, Timeouts())
+    with server.holding(PRESET.case):
+        server.call("PUT", "initialize", {"start_time": 0, "warmup_period": 0})
+        names = [*WEATHER_POINTS, *PRICE_POINTS.values()]
+        span = {"horizon": (YEAR_STEPS - 1) * STEP_S, "interval": STEP_S}
+        year = server.call("PUT", "forecast", {"point_names": names, **span})
+    write_atomically(Path(path), pd.DataFrame(year).to_csv(index=False).encode())

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from heatpilot.shared import topics
-from heatpilot.trainer.operations.health import CONDITIONS, health_of
+from heatpilot.trainer.pipeline.ota.health import CONDITIONS, health_of
 from tests.support.site import needs_mosquitto
 
 

@@ -9,16 +9,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from heatpilot.shared.parameter_names import as_options
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.season import Split
 from heatpilot.trainer.data.sources import load_split
 from heatpilot.trainer.data.tables.table import listed
-from heatpilot.trainer.fleet import folder, stages
-from heatpilot.trainer.fleet.entry import Entry
-from heatpilot.trainer.fleet.folder import HomeResult
-from heatpilot.trainer.fleet.houses import Found, contents_of, fit_house, house_of, timezone_of
-from heatpilot.trainer.fleet.settings import FleetJob
-from heatpilot.trainer.fleet.workers import Workers
+from heatpilot.trainer.pipeline.fleet import folder, stages
+from heatpilot.trainer.pipeline.fleet.entry import Entry
+from heatpilot.trainer.pipeline.fleet.folder import HomeResult
+from heatpilot.trainer.pipeline.fleet.houses import (
+    Found,
+    contents_of,
+    fit_house,
+    house_of,
+    timezone_of,
+)
+from heatpilot.trainer.pipeline.fleet.settings import FleetJob
+from heatpilot.trainer.pipeline.fleet.workers import Workers
 from heatpilot.trainer.pipeline.job import Job
 from heatpilot.trainer.sim.house_file import require_enough_heat
 from heatpilot.trainer.tasks.transfer import Transfer
@@ -146,7 +153,7 @@ class FleetRun:
             outcome = await self._workers.call(stages.judge, home, trained)
         except Exception as error:
             outcome = HomeResult("failed", _reason(error))
-        caveats = (*found.caveats, *home.job.split.assumptions)
+        caveats = tuple(map(as_options, (*found.caveats, *home.job.split.assumptions)))
         self._store(site, fingerprint, outcome._replace(house_text=found.text, caveats=caveats))
 
     def _store(self, site: str, fingerprint: str, outcome: HomeResult) -> None:
@@ -155,7 +162,11 @@ class FleetRun:
 
 
 def _reason(error: Exception) -> str:
-    text = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
+    text = (
+        as_options(str(error))
+        if isinstance(error, UserError)
+        else f"{type(error).__name__}: {error}"
+    )
     # A file's name may hold bytes that are not text.
     lines = text.encode(errors="replace").decode().splitlines()
     return "; ".join(filter(None, map(str.strip, lines)))[:2000]

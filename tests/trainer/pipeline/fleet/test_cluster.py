@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.fleet.workers import start_workers
+from heatpilot.trainer.pipeline.fleet.workers import start_workers
 from tests.support.fleet import actors_in, write_houses
 from tests.support.mishaps import die_once
 from tests.support.training import write_tiny_config

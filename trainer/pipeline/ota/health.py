@@ -10,8 +10,8 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 
 from heatpilot.shared import topics
 from heatpilot.shared.steps import STEP_S
-from heatpilot.trainer.operations.connection import OperatorClient, printable
-from heatpilot.trainer.operations.targets import is_site
+from heatpilot.trainer.pipeline.ota.connection import OperatorClient, printable
+from heatpilot.trainer.pipeline.ota.targets import is_site
 
 # Worst first.
 Condition = Literal["cold", "offline", "missing", "silent", "fallback", "warning", "healthy"]

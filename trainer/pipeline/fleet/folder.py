@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from heatpilot.shared.actor_file import ACTOR_NAME, MAX_ACTOR_BYTES
 from heatpilot.shared.validation import UserError, read_bytes
-from heatpilot.trainer.fleet.entry import Entry
+from heatpilot.trainer.pipeline.fleet.entry import Entry
 from heatpilot.trainer.pipeline.run_folder import METRICS_NAME, REPORT_NAME, RunFolder, metrics_json
 
 CSV_NAME, LOAD_CSV_NAME = "fleet.csv", "load.csv"

@@ -10,7 +10,7 @@ from safetensors.torch import save
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.algorithms.settings import FINE_TUNING, Settings
 from heatpilot.trainer.data.series.price_file import file_and_zone
-from heatpilot.trainer.fleet.entry import digest_of
+from heatpilot.trainer.pipeline.fleet.entry import digest_of
 from heatpilot.trainer.sim.house import House
 from heatpilot.trainer.tasks.transfer import Source
 

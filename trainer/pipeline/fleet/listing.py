@@ -8,8 +8,8 @@ from pathlib import Path
 
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.tables.table import listed
-from heatpilot.trainer.fleet.entry import LOG_SUFFIXES, Entry
-from heatpilot.trainer.fleet.table import Listing, read_home_table
+from heatpilot.trainer.pipeline.fleet.entry import LOG_SUFFIXES, Entry
+from heatpilot.trainer.pipeline.fleet.table import Listing, read_home_table
 from heatpilot.trainer.sim.house_file import HOUSE_SUFFIXES
 
 MAX_HOMES = 200_000

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from heatpilot.shared.topics import SITE_PATTERN
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.fleet.houses import contents_of, fit_house, house_of
-from heatpilot.trainer.fleet.listing import list_homes, site_of
+from heatpilot.trainer.pipeline.fleet.houses import contents_of, fit_house, house_of
+from heatpilot.trainer.pipeline.fleet.listing import list_homes, site_of
 from heatpilot.trainer.sim.heat_pump import HeatPump
 from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
 from tests.support.fleet import write_example

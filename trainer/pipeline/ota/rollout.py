@@ -15,9 +15,9 @@ from heatpilot.shared.actor_file import ActorFile
 from heatpilot.shared.ids import short_id
 from heatpilot.shared.orders import Answer, Order, Refusal
 from heatpilot.shared.validation import UserError, read_bytes
-from heatpilot.trainer.operations.connection import OperatorClient, printable
-from heatpilot.trainer.operations.keys import public_text
-from heatpilot.trainer.operations.targets import NAME_RULE, is_site
+from heatpilot.trainer.pipeline.ota.connection import OperatorClient, printable
+from heatpilot.trainer.pipeline.ota.keys import public_text
+from heatpilot.trainer.pipeline.ota.targets import NAME_RULE, is_site
 
 _MAX_STATUS_BYTES = 10_000
 _ECHO_S = 2.0

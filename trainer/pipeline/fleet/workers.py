@@ -102,10 +102,11 @@ class _Process:
             env={"CUDA_VISIBLE_DEVICES": self.gpu, "OMP_NUM_THREADS": "1"},
         )
         try:
-            return await asyncio.wrap_future(self._executor.submit(stage, *given))
+            result: Result = await asyncio.wrap_future(self._executor.submit(stage, *given))
         except BrokenProcessPool:
             self.close()
             raise
+        return result
 
     def close(self) -> None:
         if self._executor:

@@ -1,7 +1,7 @@
 import numpy as np
 from safetensors.numpy import save
 
-from heatpilot.trainer.fleet.load import SummedLoad
+from heatpilot.trainer.pipeline.fleet.load import SummedLoad
 
 
 def home(start_s, actor_kw):

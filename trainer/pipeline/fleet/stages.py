@@ -12,8 +12,8 @@ from heatpilot.trainer.data.season import Split
 from heatpilot.trainer.evaluation.gate import Verdict
 from heatpilot.trainer.evaluation.metrics import CurvePoint, selection_score
 from heatpilot.trainer.evaluation.runs import run_actor, run_thermostat
-from heatpilot.trainer.fleet.folder import HomeResult
-from heatpilot.trainer.fleet.load import load_of
+from heatpilot.trainer.pipeline.fleet.folder import HomeResult
+from heatpilot.trainer.pipeline.fleet.load import load_of
 from heatpilot.trainer.pipeline.job import (
     Baselines,
     Job,

@@ -26,11 +26,11 @@ from heatpilot.trainer.data.tables.csv_file import (
     top_rows,
 )
 from heatpilot.trainer.data.tables.table import Table, listed
-from heatpilot.trainer.fleet.entry import LOG_SUFFIXES, Entry, Part
-from heatpilot.trainer.fleet.sum_rows import ListedRow, without_sums_and_notes
-from heatpilot.trainer.plants.heat_pump import HeatPump
-from heatpilot.trainer.plants.house_file import HOUSE_SUFFIXES
-from heatpilot.trainer.plants.rc_network import Building
+from heatpilot.trainer.pipeline.fleet.entry import LOG_SUFFIXES, Entry, Part
+from heatpilot.trainer.pipeline.fleet.sum_rows import ListedRow, without_sums_and_notes
+from heatpilot.trainer.sim.heat_pump import HeatPump
+from heatpilot.trainer.sim.house_file import HOUSE_SUFFIXES
+from heatpilot.trainer.sim.rc_network import Building
 
 # Where a table has several of either, the first counts.
 _NAME_COLUMNS = ("site", "name", "home", "id", "site_id", "home_id")

@@ -8,12 +8,12 @@ from heatpilot.shared.parameter_names import as_options, respell
 from heatpilot.shared.validation import UserError, read_bytes, validate
 from heatpilot.trainer.data.logs.choices import LogChoices
 from heatpilot.trainer.data.logs.log_file import LOG_LIMITS, read_log
-from heatpilot.trainer.fleet.entry import Entry
 from heatpilot.trainer.identify.fitted_house import house_from_log, pump_settings
 from heatpilot.trainer.identify.house_toml import Household, house_toml, read_back, table
-from heatpilot.trainer.plants.heat_pump import HeatPump
-from heatpilot.trainer.plants.house import MAX_NAME_LETTERS, House
-from heatpilot.trainer.plants.house_file import read_house, require_plausible_units
+from heatpilot.trainer.pipeline.fleet.entry import Entry
+from heatpilot.trainer.sim.heat_pump import HeatPump
+from heatpilot.trainer.sim.house import MAX_NAME_LETTERS, House
+from heatpilot.trainer.sim.house_file import read_house, require_plausible_units
 
 _COLUMNS = {"emitter", *HeatPump.model_fields, *(field.name for field in fields(LogChoices))}
 

@@ -13,10 +13,10 @@ from matplotlib.axes import Axes
 
 from heatpilot.shared.steps import STEPS_PER_DAY, STEPS_PER_HOUR
 from heatpilot.trainer.evaluation.metrics import excess_percent
-from heatpilot.trainer.fleet import folder
-from heatpilot.trainer.fleet.load import SummedLoad
 from heatpilot.trainer.pages import charts
 from heatpilot.trainer.pages.page import render_page
+from heatpilot.trainer.pipeline.fleet import folder
+from heatpilot.trainer.pipeline.fleet.load import SummedLoad
 from heatpilot.trainer.pipeline.run_folder import REPORT_NAME, RunFolder
 
 Row = dict[str, Any]

@@ -7,7 +7,7 @@ import numpy as np
 
 from heatpilot.shared.arrays import Floats
 from heatpilot.trainer.data.tables.table import words_of
-from heatpilot.trainer.fleet.entry import Entry
+from heatpilot.trainer.pipeline.fleet.entry import Entry
 
 # What spreadsheets and people call a row that sums up others. The second kind, such as Max, are
 # also parts of real names, so they count only where they are the whole name.
