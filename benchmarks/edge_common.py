@@ -8,8 +8,8 @@ from pathlib import Path
 
 from heatpilot.models import STARTER_ACTOR
 from heatpilot.shared.actor_file import ActorFile
-from heatpilot.trainer.evaluation.house_choice import house_for
-from heatpilot.trainer.plants.house import House
+from heatpilot.trainer.sim.house import House
+from heatpilot.trainer.sim.house_file import house_for
 
 TIMEZONE = "Europe/Berlin"
 

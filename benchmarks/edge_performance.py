@@ -15,11 +15,11 @@ from benchmarks.edge_common import TIMEZONE, house_of, mosquitto, parser, peak_m
 from benchmarks.tables import print_table
 from heatpilot.shared import topics
 from heatpilot.trainer.hil.bench import Bench, agent_settings, open_bench
+from heatpilot.trainer.hil.homes import season_for
 from heatpilot.trainer.hil.play import play
 from heatpilot.trainer.hil.scenario import Scenario
-from heatpilot.trainer.hil.season import season_for
 from heatpilot.trainer.hil.wire import Wire
-from heatpilot.trainer.plants.house import House
+from heatpilot.trainer.sim.house import House
 
 Row = tuple[str, str, str]
 FLOOD_PER_S, FLOOD_S, IDLE_S = 5000, 3.0, 20.0

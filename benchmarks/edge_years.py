@@ -13,11 +13,11 @@ from heatpilot.shared.topics import OUTPUT_KINDS
 from heatpilot.trainer.data.sources import generated_season
 from heatpilot.trainer.hil import checks
 from heatpilot.trainer.hil.bench import agent_settings, open_bench
+from heatpilot.trainer.hil.homes import season_for
 from heatpilot.trainer.hil.play import Played, play
 from heatpilot.trainer.hil.scenario import Scenario, read_scenario
-from heatpilot.trainer.hil.season import season_for
-from heatpilot.trainer.plants.house import House
-from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
+from heatpilot.trainer.sim.house import House
+from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
 
 HOUSE = """
 [building]

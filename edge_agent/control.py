@@ -15,10 +15,11 @@ from heatpilot.edge_agent.outdoors import Weather
 from heatpilot.edge_agent.owner import BandAhead, a_step_later, band_ahead
 from heatpilot.edge_agent.setup import Setup
 from heatpilot.edge_agent.state import Owner, Room, State, Step
-from heatpilot.shared.actor_file import ActorFile, Observation
+from heatpilot.shared.actor_file import ActorFile
 from heatpilot.shared.actuators import all_commands, is_cold
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.guard import GuardState, Limits, PumpState, Rule, guard, limit_pump
+from heatpilot.shared.spec import Signals
 from heatpilot.shared.steps import HORIZON_SLOTS, STEP_S, STEPS_PER_DAY, STEPS_PER_HOUR
 from heatpilot.shared.thermostat import Thermostat
 
@@ -205,13 +206,13 @@ def _observe(
     indoor_c: float,
     weather: Weather,
     applied: float,
-) -> Observation:
+) -> Signals[Floats]:
     """Slots that are not known are left at zero: the actor fills them as it did in training."""
     forecasts = (seen.price, (weather.outdoor_c, *weather.ahead_c[1:]), seen.solar_w_m2)
     slots = np.zeros((len(forecasts), 1, HORIZON_SLOTS), dtype=np.float32)
     for row, forecast in zip(slots, forecasts, strict=True):
         row[0, : len(forecast)] = forecast
-    return Observation(
+    return Signals(
         indoor_c=np.array([indoor_c]),
         applied=np.array([(applied, *before.applied[1:], 0.0, 0.0)[: actor.actuators]]),
         price=slots[0],
@@ -225,13 +226,13 @@ def _observe(
 
 
 def _ask(
-    actor: ActorFile, observation: Observation, memory: tuple[float, ...]
+    actor: ActorFile, observation: Signals[Floats], memory: tuple[float, ...]
 ) -> tuple[Sequence[float], tuple[float, ...]]:
     """The actor's wishes and next memory. If it fails, NaN and a fresh start."""
     past: Floats = np.array([memory]) if len(memory) == actor.memory_size else actor.empty_memory()
     try:
-        outputs = actor.act(observation, past)
-        wishes, next_memory = (output[0].tolist() for output in outputs)
+        outputs, remembered = actor.act(observation, past)
+        wishes, next_memory = outputs.modulation[0].tolist(), remembered[0].tolist()
         if len(wishes) == actor.actuators and math.isfinite(sum(wishes) + sum(next_memory)):
             return [min(max(wish, 0.0), 1.0) for wish in wishes], tuple(next_memory)
     except Exception:  # onnxruntime's errors share no narrower base

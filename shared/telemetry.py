@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+LOG_FORMAT = 1
+
 
 class LogRow(BaseModel):
     """One step. None is unknown, and a key that an older release did not write takes its default.

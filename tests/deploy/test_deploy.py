@@ -12,8 +12,8 @@ import pytest
 import yaml
 
 from heatpilot.edge_agent.clock import Now
-from heatpilot.edge_agent.inputs.readings import Inputs
 from heatpilot.edge_agent.inputs.payloads import Message
+from heatpilot.edge_agent.inputs.readings import Inputs
 from heatpilot.edge_agent.settings import Settings, load_settings
 from heatpilot.shared import topics
 from tests.support.site import MONDAY_NOON, Site, needs_mosquitto

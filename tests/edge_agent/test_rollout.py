@@ -20,7 +20,7 @@ from heatpilot.edge_agent.store import Store
 from heatpilot.shared import orders, topics
 from heatpilot.shared.actor_file import ActorFile
 from heatpilot.shared.ids import short_id
-from heatpilot.trainer.operations.keys import public_text
+from heatpilot.trainer.pipeline.ota.keys import public_text
 from tests.support.actors import steady, write_actor
 
 KEY, OTHER_KEY = (Ed25519PrivateKey.from_private_bytes(bytes([n]) * 32) for n in (1, 2))

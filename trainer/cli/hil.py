@@ -26,7 +26,8 @@ def hil(
     tariff: Tariff = None,
     boundary: Boundary = None,
     scenario: Annotated[
-        Path | None, Option(metavar="FILE", help="Faults to play: a TOML file, faults or winter.")
+        Path | None,
+        Option(metavar="FILE", help="Faults to play: a TOML file, faults, winter or year."),
     ] = None,
     broker: Annotated[
         str | None, Option(metavar="HOST:PORT", help="Without it, an embedded broker.")
@@ -63,19 +64,18 @@ def hil(
 
     from heatpilot.shared.actor_file import ActorFile
     from heatpilot.shared.broker import Broker
-    from heatpilot.trainer.cli.actors import find_actor
     from heatpilot.trainer.cli.console import note, notes
-    from heatpilot.trainer.evaluation.house_choice import guard_settings, house_for
     from heatpilot.trainer.evaluation.kpis import target_for
     from heatpilot.trainer.hil.bench import agent_settings, case_agent_settings, open_bench
     from heatpilot.trainer.hil.checks import judge
-    from heatpilot.trainer.hil.homes import CaseHome, Home, HouseHome, require_case_playable
+    from heatpilot.trainer.hil.homes import case_home, house_home, require_case_playable, season_for
     from heatpilot.trainer.hil.play import play_home
     from heatpilot.trainer.hil.report import FILES, write_reports
     from heatpilot.trainer.hil.scenario import Scenario, read_scenario
-    from heatpilot.trainer.hil.season import season_for
-    from heatpilot.trainer.plants.boptest.case import open_case
-    from heatpilot.trainer.plants.boptest.facts import PERIOD_DAYS, period_named, tariff_named
+    from heatpilot.trainer.pipeline.run_folder import find_actor
+    from heatpilot.trainer.sim.boptest.facts import PERIOD_DAYS, period_named, tariff_named
+    from heatpilot.trainer.sim.boptest.opening import open_case
+    from heatpilot.trainer.sim.house_file import house_for
 
     password = read_text(password_file).rstrip("\r\n") if password_file else None
     login = {"username": username, "password": password, "ca_file": ca_file}
@@ -90,21 +90,20 @@ def hil(
         raise UserError(f"{out}: already holds a report; choose another --out, or --overwrite")
 
     with ExitStack() as stack:
-        home: Home
         if target is None:
             refuse_without_case(period=period, tariff=tariff, boundary=boundary)
             case, house = None, house_for(actor_file, building)
-            timezone = guard_settings(actor_file, house).timezone
+            timezone = house.timezone or actor_file.info.timezone
             season = season_for(script, weather, prices, timezone, tell=note)
             settings = agent_settings(actor, house, season.timezone, script, real_time=real_time)
-            home = HouseHome(house, season, script, real_time)
+            home = house_home(house, season, script, real_time)
         else:
             require_case_playable(script)
             settings = case_agent_settings(actor, real_time=real_time)
             boundary = boundary_for(boundary, building, weather, prices)
             days = period_named("peak" if period is None else period)
-            case = stack.enter_context(open_case(target, boundary, tariff_named(tariff)))
-            home = CaseHome(case, actor_file, days, script, real_time)
+            case = stack.enter_context(open_case(target, boundary, tariff_named(tariff), tell=note))
+            home = case_home(case, actor_file, days, script, real_time)
         bench = stack.enter_context(open_bench(None if site else settings, address, site=site))
         try:
             out.mkdir(parents=True, exist_ok=True)
@@ -116,7 +115,7 @@ def hil(
                 bench, script, home, real_time=real_time, on_step=lambda _: progress.advance(task)
             )
         if case and played.exchanges and not real_time:
-            totals = case.totals()
+            totals = case.kpis()[0]
             print(
                 f"{home.name}: cost_tot {totals.cost_tot:.3f} EUR/m², "
                 f"tdis_tot {totals.tdis_tot:.2f} K h"

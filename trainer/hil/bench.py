@@ -11,13 +11,12 @@ from typing import Any
 from heatpilot.shared import topics
 from heatpilot.shared.actor_file import ActorFile, ActorInfo
 from heatpilot.shared.broker import Broker
-from heatpilot.trainer.evaluation.house_choice import guard_settings
 from heatpilot.trainer.evaluation.kpis import case_settings
 from heatpilot.trainer.hil.processes import LocalBroker, Process, agent_process
 from heatpilot.trainer.hil.pump import output_settings
 from heatpilot.trainer.hil.scenario import Scenario
 from heatpilot.trainer.hil.wire import TIMEOUT_S, Wire
-from heatpilot.trainer.plants.house import House
+from heatpilot.trainer.sim.house import House
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ def agent_settings(
     actor_path: Path, house: House, timezone: str, scenario: Scenario, *, real_time: bool = False
 ) -> dict[str, Any]:
     """What the owner of `house` would configure."""
-    info = guard_settings(ActorFile.load(actor_path), house)
+    info = ActorInfo(limits=house.heat_pump.guard_limits(), schedule=house.schedule)
     settings = _settings(actor_path, info, timezone, real_time)
     return settings | {"output": output_settings(scenario)}
 

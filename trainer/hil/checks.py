@@ -11,7 +11,7 @@ from heatpilot.shared.steps import STEP_H, STEPS_PER_DAY, STEPS_PER_HOUR
 from heatpilot.trainer.hil.play import Exchange, Played
 from heatpilot.trainer.hil.pump import SG_RECOMMEND, own_setting
 from heatpilot.trainer.hil.scenario import UNREACHABLE, Fault
-from heatpilot.trainer.plants.simulation import Trajectory
+from heatpilot.trainer.sim.conditions import Trajectory
 
 RECOVERY_STEPS = 6
 NAMING_STEPS = 6 * STEPS_PER_HOUR
@@ -49,7 +49,7 @@ def judge(played: Played) -> list[Check]:
     ]
     if scenario.max_under_band_k is not None:
         checks.append(_comfort(played, scenario.max_under_band_k))
-    if played.alone:
+    if played.alone is not None:
         checks.append(_against_the_pump_alone(played, played.alone))
     if scenario.output != "modulation":
         checks.append(_none_of("device", _device_breaches(played), "caps held, hot water free"))
@@ -61,11 +61,11 @@ def judge(played: Played) -> list[Check]:
 
 
 def under_band_k(run: Trajectory) -> Floats:
-    return np.maximum(run.lower_c - run.indoor_c, 0)[0]
+    return np.asarray(np.maximum(run.lower_c - run.indoor_c, 0)[0])
 
 
 def outside_band_k(run: Trajectory) -> Floats:
-    return np.maximum(under_band_k(run), (run.indoor_c - run.upper_c)[0])
+    return np.asarray(np.maximum(under_band_k(run), (run.indoor_c - run.upper_c)[0]))
 
 
 def saving(run: Trajectory, alone: Trajectory) -> float:
@@ -87,7 +87,7 @@ def _kinds(exchange: Exchange) -> set[str]:
 
 
 def _breaches(played: Played) -> Iterator[Finding]:
-    pump = played.home.heat_pump
+    pump = played.home.limits
     commanded = [exchange for exchange in played.exchanges if exchange.commands]
     for exchange in commanded:
         for value in exchange.commands:

@@ -10,8 +10,8 @@ import numpy as np
 from heatpilot.shared import topics
 from heatpilot.shared.steps import HORIZON_SLOTS, STEP_S, STEPS_PER_HOUR
 from heatpilot.trainer.hil.scenario import Fault, Scenario, Target
-from heatpilot.trainer.plants.gateway import PRICES_PUBLISHED_H
-from heatpilot.trainer.plants.simulation import Conditions
+from heatpilot.trainer.sim.conditions import Conditions
+from heatpilot.trainer.sim.faults import PRICES_PUBLISHED_H
 
 _FORECAST_EVERY_STEPS = 4 * STEPS_PER_HOUR
 GARBAGE = (

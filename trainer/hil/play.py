@@ -11,17 +11,20 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from heatpilot.shared import topics
+from heatpilot.shared.arrays import Floats
+from heatpilot.shared.spec import Signals
 from heatpilot.shared.steps import HORIZON_SLOTS, STEP_S, STEPS_PER_DAY
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.season import Season
 from heatpilot.trainer.hil.bench import Bench, agent_settings, open_bench
 from heatpilot.trainer.hil.feeds import Feeds
-from heatpilot.trainer.hil.homes import Heated, Home, HouseHome, PumpInputs
-from heatpilot.trainer.hil.pump import own_setting
+from heatpilot.trainer.hil.homes import PlayedHome, house_home
+from heatpilot.trainer.hil.pump import Pump, PumpInputs, own_setting
 from heatpilot.trainer.hil.scenario import OUTAGES, Fault, Scenario
 from heatpilot.trainer.hil.wire import TIMEOUT_S
-from heatpilot.trainer.plants.house import House
-from heatpilot.trainer.plants.simulation import Trajectory
+from heatpilot.trainer.sim.conditions import Trajectory
+from heatpilot.trainer.sim.house import House
+from heatpilot.trainer.sim.rollout import Simulation, rollout
 
 _READINGS_LEAD_S = 5
 _FLAGS_EVERY_STEPS = 8
@@ -48,7 +51,7 @@ class Exchange(NamedTuple):
 
 @dataclass(frozen=True)
 class Played:
-    home: Heated
+    home: PlayedHome
     scenario: Scenario
     trajectory: Trajectory
     exchanges: Sequence[Exchange]
@@ -77,53 +80,52 @@ def play(
     real_time: bool = False,
     on_step: Callable[[Exchange], None] = lambda exchange: None,
 ) -> Played:
-    home = HouseHome(house, season, scenario, real_time)
+    home = house_home(house, season, scenario, real_time)
     return play_home(bench, scenario, home, real_time=real_time, on_step=on_step)
 
 
 def play_home(
     bench: Bench,
     scenario: Scenario,
-    home: Home,
+    home: PlayedHome,
     *,
     real_time: bool = False,
     on_step: Callable[[Exchange], None] = lambda exchange: None,
 ) -> Played:
-    faults = scenario.all_faults()
-    _require_playable(bench, {fault.kind for fault in faults}, real_time)
-    faults_at = defaultdict(list)
-    for fault in faults:
-        for step in fault.steps:
-            faults_at[step].append(fault)
-    stage = _Stage(bench, scenario, home, real_time)
-
-    exchanges: list[Exchange] = []
-    breakdown, started_s = None, time.perf_counter()
+    _require_playable(bench, {fault.kind for fault in scenario.all_faults()}, real_time)
+    agent = _AgentOverMqtt(bench, scenario, home, real_time, on_step)
+    simulation, exchanges = Simulation.of(home.plant, home.conditions), agent.exchanges
+    breakdown, started_s, awaited = None, time.perf_counter(), "the agent to come online"
     try:
         bench.wait_until("online")
-        started_s = time.perf_counter()
-        for index in range(home.conditions.steps):
-            exchanges.append(stage.step(index, tuple(faults_at.get(index, ()))))
-            on_step(exchanges[-1])
+        started_s, awaited = time.perf_counter(), ""
+        rollout(simulation, agent, agent.reset(1))
     except OSError as error:
-        awaited = f"step {len(exchanges)}" if stage.has_begun else "the agent to come online"
+        awaited = awaited or f"step {len(exchanges)}"
         breakdown = f"waiting for {awaited} under {topics.topic(bench.wire.site, '')}: {error}"
     seconds = time.perf_counter() - started_s
-    alone = _left_alone(home.twin(), scenario, exchanges)
-    run = home.trajectory()
+    run, alone = Trajectory.of(simulation.outcomes(), home.conditions), None
+    if home.can_rerun:
+        simulation, pump = Simulation.of(home.plant, home.conditions), home.new_pump()
+        rollout(simulation, _LeftAlone(pump, scenario, exchanges), 0, steps=len(exchanges))
+        alone = Trajectory.of(simulation.outcomes(), home.conditions)
     return Played(home, scenario, run, exchanges, breakdown, seconds, real_time, alone)
 
 
-def _left_alone(
-    home: Home | None, scenario: Scenario, exchanges: Sequence[Exchange]
-) -> Trajectory | None:
-    """The pump breaks down, heats water and meets the grid's caps just the same."""
-    if home is None:
-        return None
-    for exchange in exchanges:
+class _LeftAlone(NamedTuple):
+    """A `Controller`: the pump by itself. It breaks down, heats water and is capped alike."""
+
+    pump: Pump
+    scenario: Scenario
+    exchanges: Sequence[Exchange]
+
+    def reset(self, batch: int) -> int:
+        return 0
+
+    def act(self, obs: Signals[Floats], carry: int) -> tuple[Signals[Floats], int]:
+        exchange = self.exchanges[carry]
         cap = min(exchange.cap, _own_cap(exchange.faults, exchange.heats_water))
-        home.advance(PumpInputs(own_setting(scenario), cap=cap))
-    return home.trajectory()
+        return self.pump(PumpInputs(own_setting(self.scenario), cap=cap), obs), carry + 1
 
 
 def _own_cap(faults: Sequence[Fault], heats_water: bool) -> float:
@@ -133,29 +135,52 @@ def _own_cap(faults: Sequence[Fault], heats_water: bool) -> float:
 
 def _require_playable(bench: Bench, kinds: set[str], real_time: bool) -> None:
     if "broker_down" in kinds and bench.broker is None:
-        raise UserError("broker_down needs the harness's own broker; leave out --broker")
+        raise UserError("broker_down needs the harness's own broker; leave out `broker=`")
     if "agent_killed" in kinds and bench.agent is None:
-        raise UserError("agent_killed needs the harness's own agent; leave out --site")
+        raise UserError("agent_killed needs the harness's own agent; leave out `site=`")
     if "clock_jump" in kinds and real_time:
-        raise UserError("clock_jump needs lockstep; leave out --real-time")
+        raise UserError("clock_jump needs lockstep; leave out `real_time=`")
 
 
-class _Stage:
-    def __init__(self, bench: Bench, scenario: Scenario, home: Home, real_time: bool) -> None:
-        self.has_begun = False
-        self._bench, self._wire, self._home, self._real_time = bench, bench.wire, home, real_time
+class _AgentOverMqtt:
+    """A `Controller`: the real agent behind a broker, and the pump that takes its commands."""
+
+    def __init__(
+        self,
+        bench: Bench,
+        scenario: Scenario,
+        home: PlayedHome,
+        real_time: bool,
+        on_step: Callable[[Exchange], None],
+    ) -> None:
+        self.exchanges: list[Exchange] = []
+        self._bench, self._wire, self._real_time = bench, bench.wire, real_time
+        self._pump, self._on_step = home.new_pump(), on_step
         self._feeds = Feeds(scenario, home.conditions, home.start)
         self._scenario, self._kind = scenario, scenario.output
         self._setting, self._is_armed = own_setting(scenario), False
         self._silent_steps, self._is_fresh = 0, True
         self._switches = dict.fromkeys(topics.ACTUATORS[1 : home.actuators], 0.0)
         self._flags = {topics.CAP: 1.0, topics.HOT_WATER: 0.0, topics.COOLING: 0.0}
+        self._faults_at = defaultdict(list)
+        for fault in scenario.all_faults():
+            for step in fault.steps:
+                self._faults_at[step].append(fault)
 
-    def step(self, index: int, faults: tuple[Fault, ...]) -> Exchange:
-        self.has_begun = True
+    def reset(self, batch: int) -> int:
+        return 0
+
+    def act(self, obs: Signals[Floats], carry: int) -> tuple[Signals[Floats], int]:
+        exchange = self._exchange(carry, tuple(self._faults_at.get(carry, ())), obs)
+        self.exchanges.append(exchange)
+        self._on_step(exchange)
+        cap = _own_cap(exchange.faults, exchange.heats_water)
+        return self._pump(PumpInputs(exchange.setting, exchange.switches, cap), obs), carry + 1
+
+    def _exchange(self, index: int, faults: tuple[Fault, ...], obs: Signals[Floats]) -> Exchange:
         heard, instant = self._wire.heard, self._feeds.instant(index)
         values = {fault.kind: fault.value or 0.0 for fault in faults}
-        hour = self._home.conditions.hour_of_week[0, index] % 24
+        hour = obs.hour_of_week[0] % 24
         if self._scenario.daily_hot_water and hour in _HOT_WATER_HOURS:
             values["hot_water"] = 0.0
         if self._real_time:
@@ -166,7 +191,7 @@ class _Stage:
         if values.keys() & OUTAGES:
             self._is_fresh = True
         else:
-            self._publish(index, faults, values)
+            self._publish(index, faults, values, obs)
             status = self._ask(instant + timedelta(hours=values.get("clock_jump", 0)))
         commands = tuple(map(_number, heard[topics.MODULATION]))
         written = heard[topics.command(self._kind)]
@@ -180,10 +205,8 @@ class _Stage:
         }
         switches = tuple(self._switches.values())
         heard.clear()
-        heats_water = "hot_water" in values
-        self._home.advance(PumpInputs(self._setting, switches, _own_cap(faults, heats_water)))
         said = status, commands, len(written), self._setting, switches
-        return Exchange(instant, faults, *said, heats_water, self._feeds.readings_c)
+        return Exchange(instant, faults, *said, "hot_water" in values, self._feeds.readings_c)
 
     def _take(self, written: Sequence[str]) -> None:
         """A receiver of plain modulation goes back to its own curve after 20 silent minutes."""
@@ -220,8 +243,10 @@ class _Stage:
             if kind != "modulation" and self._is_armed:
                 wire.wait(lambda: wire.heard[topics.command(kind)])
 
-    def _publish(self, index: int, faults: tuple[Fault, ...], values: dict[Any, float]) -> None:
-        room_c, applied = self._home.measure()
+    def _publish(
+        self, index: int, faults: tuple[Fault, ...], values: dict[Any, float], obs: Signals[Floats]
+    ) -> None:
+        room_c, applied = float(obs.indoor_c[0]), float(obs.applied[0, 0])
         for name, payload, retain in self._feeds.posts(index, room_c, faults):
             self._wire.publish(name, payload, retain=retain)
         if self._scenario.applied_sensor:
@@ -251,7 +276,7 @@ class _Stage:
         except (ValueError, TypeError, KeyError):
             raise OSError("its status is not JSON with a time") from None
         if not is_on_time:
-            raise OSError('it is on another clock; give it clock = "mqtt", or use --real-time')
+            raise OSError('it is on another clock; give it clock = "mqtt", or play in real time')
         due = () if status.get("mode") == "shadow" else (topics.MODULATION, *self._switches)
         self._bench.wait(lambda: all(heard[name] for name in due))
         return status

@@ -4,14 +4,17 @@ It is written apart from the agent's idea of a pump: its emitters are not linear
 straight line that may be set wrong, and none of its figures is the agent's.
 """
 
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from heatpilot.shared.arrays import Floats
 from heatpilot.shared.guard import PumpState, limit_pump
+from heatpilot.shared.spec import Signals
 from heatpilot.shared.steps import STEPS_PER_DAY
 from heatpilot.trainer.hil.scenario import Scenario
-from heatpilot.trainer.plants.house import House
+from heatpilot.trainer.sim.house import House
 
 _FLOW_RESET, _FULL_POWER_PERCENT = 0.0, 100.0
 SG_BLOCK, SG_NORMAL, SG_RECOMMEND = 1.0, 2.0, 3.0
@@ -22,6 +25,18 @@ _HIGHEST_FLOW_C = 55.0
 _CURVE_POINTS_C = np.array([-8.0, 10.0])
 _CURVE_MARGIN_K = 0.7
 _HEATING_LIMIT_C = 16.5
+
+
+class PumpInputs(NamedTuple):
+    """What acts on the pump in one step."""
+
+    setting: float | None  # of the scenario's output; None leaves plain modulation to the pump
+    switches: Sequence[float] = ()  # fan and pump, if they are driven
+    cap: float = 1.0  # on the pump itself; 0 while it is broken, or busy with hot water
+
+
+# From those and the plant's readings to the plant's action.
+Pump = Callable[[PumpInputs, Signals[Floats]], Signals[Floats]]
 
 
 def own_setting(scenario: Scenario) -> float | None:
@@ -60,11 +75,12 @@ class SimulatedPump:
         self._slope, self._flow_at_zero_c = np.polyfit(_CURVE_POINTS_C, flows_c, 1)
         self._slope *= scenario.curve_steepness
 
-    def run(self, setting: float | None, indoor_c: float, outdoor_c: float, cap: float) -> float:
-        """The modulation over the coming step. With no `setting` it follows its own curve.
+    def __call__(self, given: PumpInputs, obs: Signals[Floats]) -> Signals[Floats]:
+        modulation = self.run(given.setting, obs.indoor_c[0], obs.outdoor_c[0, 0], given.cap)
+        return Signals(modulation=np.array([[modulation]]))
 
-        `cap` is one that acts on the pump itself, and not through the agent.
-        """
+    def run(self, setting: float | None, indoor_c: float, outdoor_c: float, cap: float) -> float:
+        """The modulation over the coming step. With no `setting` it follows its own curve."""
         if np.isnan(self._mean_outdoor_c):
             self._mean_outdoor_c = outdoor_c
         self._mean_outdoor_c += (outdoor_c - self._mean_outdoor_c) / STEPS_PER_DAY

@@ -19,6 +19,7 @@ from heatpilot.trainer.pages import charts
 from heatpilot.trainer.pages.page import render_page
 
 FILES = ("junit.xml", "report.html", "steps.csv")
+_COLUMNS = "indoor_c", "modulation", "electricity_kwh", "price", "lower_c", "upper_c", "outdoor_c"
 
 
 def write_reports(folder: Path, played: Played, checks: Sequence[Check]) -> None:
@@ -50,8 +51,8 @@ def _steps(played: Played) -> str:
     with io.StringIO() as file:
         table = csv.writer(file)
         switches = ("fan", "pump") if any(step.switches for step in played.exchanges) else ()
-        table.writerow(["time", *played.trajectory._fields, "under_actor", "faults", *switches])
-        columns = np.concatenate(played.trajectory).T.tolist()
+        table.writerow(["time", *_COLUMNS, "under_actor", "faults", *switches])
+        columns = np.concatenate([played.trajectory[name] for name in _COLUMNS]).T.tolist()
         for exchange, row in zip(played.exchanges, columns, strict=True):
             under_actor = int(exchange.status.get("mode") == "actor")
             more = under_actor, len(exchange.faults), *exchange.switches

@@ -179,10 +179,11 @@ def long_faults(seed: int, days: float) -> tuple[Fault, ...]:
 
     faults = []
     for stream in (room, feeds, gateway):
-        at_hours, waiting = 24.0, []
+        at_hours = 24.0
+        waiting: list[int] = []
         while (at_hours := at_hours + STEP_H * rng.integers(96, 20 * 96)) < 24 * days - 24:
             # Each kind comes once before any comes again.
-            waiting = waiting or list(rng.permutation(len(stream)))
+            waiting = waiting or rng.permutation(len(stream)).tolist()
             shorter_h = STEP_H * rng.integers(1, round(_LONGEST_FAULT_H / STEP_H))
             timing = {"at_hours": at_hours, "hours": rng.choice([shorter_h, _LONGEST_FAULT_H])}
             faults.append(Fault.model_validate(timing | stream[waiting.pop()]))

@@ -4,16 +4,19 @@ import pytest
 from typer import Exit
 
 from heatpilot.shared.actor_file import ActorFile
+from heatpilot.shared.spec import format_1_spec
 from heatpilot.shared.steps import hours_of_week
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.cli.hil import hil
-from heatpilot.trainer.evaluation.closed_loop import batch_commands_of
-from heatpilot.trainer.evaluation.kpis import case_settings
-from heatpilot.trainer.hil.homes import CaseHome
+from heatpilot.trainer.evaluation.kpis import on_case
+from heatpilot.trainer.hil.homes import case_home
 from heatpilot.trainer.hil.scenario import Scenario
-from heatpilot.trainer.plants.boptest.case import open_case
+from heatpilot.trainer.sim.boptest.opening import open_case
+from heatpilot.trainer.sim.rollout import Simulation, rollout
 from tests.support.actors import Graph, write_actor
 from tests.support.boptest import Server
+
+BOPTEST_SPEC = format_1_spec().model_copy(update={"plant": "boptest"})
 
 
 def bang_bang(g: Graph):
@@ -40,20 +43,20 @@ def test_the_agent_drives_all_three_actuators_as_evaluate_does(tmp_path, capsys)
     assert (sent[["oveHeaPumY_activate", "oveFan_activate", "ovePum_activate"]] == 1).all(axis=None)
     assert {(0.25, 0.75), (1, 1)} <= set(zip(steps.fan, steps.pump, strict=True))
 
-    actor, expected = ActorFile.load(path), []
-    commands_for = batch_commands_of(actor, case_settings(actor), 1)
+    controller = on_case(ActorFile.load(path))
     with open_case("twin") as twin:
         twin.begin_period("peak")
-        for _ in steps.index:
-            command = commands_for(twin.observe())[0]
-            expected.append((*command, twin.advance(command)))
-        assert f"cost_tot {twin.totals().cost_tot:.3f}" in capsys.readouterr().out
+        simulation = Simulation.of(twin, twin.conditions(len(steps)))
+        actions = rollout(simulation, controller, controller.reset(1)).actions
+        assert f"cost_tot {twin.kpis()[0].cost_tot:.3f}" in capsys.readouterr().out
+    commands = np.concatenate([action.modulation for action in actions])
+    expected = np.hstack([commands, simulation.outcomes().electricity_kwh])
     played = steps[["modulation", "fan", "pump", "electricity_kwh"]]
     np.testing.assert_allclose(played, expected, atol=1e-4)
 
 
 def test_an_actor_for_the_case_meets_the_twin_and_its_faults(tmp_path):
-    path = write_actor(tmp_path / "actor.onnx", bang_bang, origin="learned on the twin")
+    path = write_actor(tmp_path / "actor.onnx", bang_bang, spec=BOPTEST_SPEC)
     faults = '[{kind = "silent", at_hours = 3, hours = 6}]'
     steps = steps_played(tmp_path, f"days = 1\nfaults = {faults}", actor=path, period="typical")
     assert steps.time[0] == "2019-04-19T00:00:00+00:00"
@@ -64,8 +67,8 @@ def test_an_actor_for_the_case_meets_the_twin_and_its_faults(tmp_path):
 def test_in_real_time_the_case_is_at_the_agents_time_of_week(tmp_path):
     actor = ActorFile.load(write_actor(tmp_path / "actor.onnx"))
     with open_case("twin") as twin:
-        home = CaseHome(twin, actor, "peak", Scenario(days=1), real_time=True)
-        assert twin.observe().hour_of_week == hours_of_week(home.start.timestamp(), 1, "UTC")
+        home = case_home(twin, actor, "peak", Scenario(days=1), real_time=True)
+        assert home.conditions.hour_of_week[0, 0] == hours_of_week(home.start.timestamp(), 1, "UTC")
 
 
 def test_an_output_that_the_case_lacks_is_refused(tmp_path):

@@ -6,7 +6,7 @@ from typer import Exit
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.cli.hil import hil
 from heatpilot.trainer.hil.scenario import SCENARIO_DIR
-from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE
+from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE
 from tests.support.actors import write_actor
 from tests.support.site import Site
 
@@ -21,7 +21,7 @@ def test_a_week_of_every_fault_passes_on_the_embedded_broker(tmp_path):
     options = {"actor": write_actor(tmp_path / "actor.onnx"), "out": tmp_path / "out"}
     assert exit_code(scenario=SCENARIO_DIR / "faults.toml", **options) == 0
     suite = ElementTree.parse(tmp_path / "out/junit.xml").getroot()
-    assert (suite.get("failures"), len(suite)) == ("0", 5)
+    assert (suite.get("failures"), len(suite)) == ("0", 8)
     assert "indoor stuck" in (tmp_path / "out/report.html").read_text()
     assert len((tmp_path / "out/steps.csv").read_text().splitlines()) == 1 + 672
     with pytest.raises(UserError, match="already holds a report"):
@@ -38,7 +38,7 @@ def test_a_gateway_that_is_switched_off_fails(tmp_path):
         files = {"scenario": tmp_path / "day.toml", "building": tmp_path / "house.toml"}
         assert exit_code(actor=site.actor, **options, **files) == 1
     failed = ElementTree.parse(tmp_path / "junit.xml").findall("testcase[failure]")
-    assert {case.get("name") for case in failed} == {"recovers", "warm"}
+    assert {case.get("name") for case in failed} == {"recovers", "warm", "no worse"}
     assert "&lt;script&gt;" in (tmp_path / "report.html").read_text()
 
 

@@ -5,15 +5,13 @@ import pytest
 
 from heatpilot.shared.actor_file import ActorFile
 from heatpilot.trainer.data.sources import generated_season
-from heatpilot.trainer.evaluation.closed_loop import behind_guard, proposals_of, run_closed_loop
-from heatpilot.trainer.evaluation.house_choice import guard_settings
+from heatpilot.trainer.evaluation.runs import run_actor
 from heatpilot.trainer.hil.bench import agent_settings, open_bench
 from heatpilot.trainer.hil.checks import judge
 from heatpilot.trainer.hil.play import play, play_week
 from heatpilot.trainer.hil.scenario import Scenario
-from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE, read_house
-from heatpilot.trainer.plants.linear import LinearPlant
-from heatpilot.trainer.plants.simulation import Conditions, Simulation
+from heatpilot.trainer.sim.conditions import Conditions
+from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
 from tests.support.actors import echo, sensible, write_actor
 from tests.support.site import MOSQUITTO
 
@@ -24,12 +22,10 @@ def season(first_day, days):
     return generated_season(1, datetime.fromisoformat(first_day), days + 1, "Europe/Berlin")
 
 
-def evaluated(path, house, week):
-    actor = ActorFile.load(path)
-    control = behind_guard(proposals_of(actor, 1), guard_settings(actor, house), 1)
-    return run_closed_loop(
-        Simulation(LinearPlant.of([house]), Conditions.of(house, [week])), control
-    )
+def assert_equals_its_evaluation(run, path, house, week, atol):
+    evaluated = run_actor(ActorFile.load(path), house, Conditions.of(house, [week]))
+    for name in "indoor_c", "modulation", "electricity_kwh":
+        np.testing.assert_allclose(run[name], evaluated[name], atol=atol)
 
 
 def played(actor, scenario, real_time=False):
@@ -46,7 +42,7 @@ def test_a_week_with_a_clock_change_equals_its_evaluation(tmp_path):
     actor, week = write_actor(tmp_path / "actor.onnx"), season("2026-03-23", 7)
     through_mqtt = play_week(actor, HOUSE, week)
     assert through_mqtt.modulation.std() > 0.1
-    np.testing.assert_allclose(through_mqtt, evaluated(actor, HOUSE, week), atol=1e-5)
+    assert_equals_its_evaluation(through_mqtt, actor, HOUSE, week, 1e-5)
 
 
 def test_so_does_a_fast_real_home_through_takeovers_and_overheating(tmp_path, real_data):
@@ -54,18 +50,22 @@ def test_so_does_a_fast_real_home_through_takeovers_and_overheating(tmp_path, re
     actor = write_actor(tmp_path / "actor.onnx", sensible(gain_per_k=0.15))
     through_mqtt = play_week(actor, house, days)
     assert np.abs(np.diff(through_mqtt.indoor_c)).max() > 5
-    np.testing.assert_allclose(through_mqtt, evaluated(actor, house, days), atol=1e-4)
+    assert_equals_its_evaluation(through_mqtt, actor, house, days, 1e-4)
 
 
 @pytest.mark.parametrize("output", ["flow_temperature", "curve_shift", "power_cap", "sg_ready"])
 def test_each_output_keeps_the_house_warm_and_hands_back_at_a_kill(tmp_path, output):
-    kill = {"kind": "agent_killed", "at_hours": 20, "hours": 0.5}
-    scenario = Scenario(days=1.5, output=output, faults=[kill] * (output == "curve_shift"))
+    kill = {"kind": "agent_killed", "at_hours": 12, "hours": 0.5}
+    is_shift = output == "curve_shift"
+    faults, own_setting = ([kill], 1) if is_shift else ([], None)
+    scenario = Scenario(
+        days=1.5, output=output, faults=faults, own_setting=own_setting, daily_hot_water=True
+    )
     run = played(write_actor(tmp_path / "actor.onnx"), scenario)
     assert not failures(run)
     assert len({step.setting for step in run.exchanges}) > 1
     if scenario.faults:
-        assert (run.exchanges[80].writes, run.exchanges[80].setting) == (1, 0)
+        assert run.exchanges[47].setting != run.exchanges[48].setting == 1
 
 
 def test_a_sensor_that_reads_warm_does_not_leave_the_house_cold(tmp_path):
@@ -78,7 +78,7 @@ def test_a_sensor_that_reads_warm_does_not_leave_the_house_cold(tmp_path):
         write_actor(tmp_path / "actor.onnx"), Scenario(days=5, faults=lies, max_under_band_k=0.8)
     )
     assert not failures(run)
-    assert "does not fit" in run.exchanges[150].status["problems"][0]
+    assert "does not fit" in run.exchanges[150].status["problems"][1]
 
 
 def test_in_real_time_the_agent_follows_its_own_clock(tmp_path):
