@@ -10,7 +10,7 @@ from dataclasses import replace
 from queue import SimpleQueue
 from zoneinfo import ZoneInfo
 
-from heatpilot.edge_agent import owner
+from heatpilot.edge_agent import observer, owner
 from heatpilot.edge_agent.clock import Clock, Now
 from heatpilot.edge_agent.discovery import announcements
 from heatpilot.edge_agent.heartbeat import Heartbeat
@@ -284,7 +284,14 @@ class Agent:
             raise BadPayload("a retained command is ignored, as it may be long out of date")
         is_mode = message.topic.endswith(topics.SET_MODE)
         choose = owner.choose_mode if is_mode else owner.choose_target
-        self._state = replace(self._state, owner=choose(self._state.owner, message.payload))
+        state = replace(self._state, owner=choose(self._state.owner, message.payload))
+        if is_mode and state.owner.mode == self._state.owner.mode:
+            opening, closing = (
+                replace(border, room=observer.vouched_for(border.room))
+                for border in (state.opening, state.closing)
+            )
+            state = replace(state, opening=opening, closing=closing)
+        self._state = state
 
     def _hear_birth(self, message: Message, *_: object) -> None:
         if message.payload == b"online" and not message.retained:

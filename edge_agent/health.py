@@ -48,7 +48,8 @@ def symptoms(setup: Setup, state: State, decision: Decision, seen: Readings) -> 
 def problems(state: State, decision: Decision, seen: Readings) -> list[str]:
     closing, band, found = state.closing, decision.band, []
     if doubt := observer.doubt(closing.room):
-        found.append(f"the room reading {doubt}; check the sensor")
+        cure = ", or choose the mode again if it is right" if closing.room.offset_k else ""
+        found.append(f"the room reading {doubt}; check the sensor{cure}")
     if closing.symptoms.cold_steps >= _OUT_OF_BAND_STEPS and decision.under_band_k > _COLD_K / 2:
         found.append(
             f"the room has stayed under its band, at {decision.indoor_c:.1f} °C for "

@@ -5,7 +5,6 @@ filter learns what this room adds to that quick answer. A reading is doubted if 
 still while the room must have moved, or stays hot in the cold.
 """
 
-import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -92,6 +91,11 @@ def may_be_stuck(room: Room) -> bool:
     return room.unchanged_steps * STEP_H >= max(4.0, _RESTING_H_PER_K * room.resolution_k)
 
 
+def vouched_for(room: Room) -> Room:
+    """The owner says that a reading which leapt is right."""
+    return replace(room, offset_k=0.0, estimate_c=room.reading_c) if room.offset_k else room
+
+
 def first_step_k(room: Room) -> float:
     """What a change from no heat to full adds within a step, beyond a typical room's answer."""
     return float(_FOLLOWED @ room.response.worth_k)
@@ -107,7 +111,8 @@ def follow(room: Room, reading_c: float | None, around: Surroundings) -> Room:
     if reading_c is None:
         return replace(predicted, reading_c=None, is_stuck=False, unchanged_steps=0)
 
-    mean_c = reading_c if room.mean_reading_c is None else room.mean_reading_c
+    is_back = room.mean_reading_c is None or room.reading_c is None
+    mean_c = reading_c if is_back else room.mean_reading_c or 0.0
     is_hot = reading_c > around.upper_c + (1 if room.hot_steps else _HOT_OVER_BAND_K)
     is_hot &= around.weather.is_known and around.weather.day_mean_c < _COLD_WEATHER_C
     predicted = replace(
@@ -116,6 +121,9 @@ def follow(room: Room, reading_c: float | None, around: Surroundings) -> Room:
         hot_steps=room.hot_steps + 1 if is_hot else 0,
     )
     if room.offset_k and not _is_sound_again(room, predicted, reading_c, around):
+        assert predicted.estimate_c is not None
+        if room.reading_c is not None and abs(reading_c - room.reading_c) > 2 * _LEAP_K:
+            return _leapt(predicted, reading_c, reading_c - predicted.estimate_c)
         return replace(predicted, reading_c=reading_c, offset_steps=room.offset_steps + 1)
     if predicted.hot_steps >= _HOT_STEPS:
         # The estimate followed the reading up, and must not keep the heat off.
@@ -162,20 +170,24 @@ def _still(room: Room, reading_c: float, around: Surroundings) -> Room:
     )
     # Sun and open windows rule the room in summer, and no heat depends on it.
     if around.is_summer and around.weather.outdoor_c > _COLD_WEATHER_C and not room.is_stuck:
-        return replace(room, estimate_c=reading_c, unchanged_steps=0, excursion_k=0.0)
+        return replace(room, estimate_c=reading_c, unchanged_steps=0, excursion_k=0.0, rise_k=0.0)
     assert room.estimate_c is not None
     excursion_k = max(room.excursion_k, abs(room.estimate_c - reading_c))
     longest_steps = max(
         _LONGEST_REST_H_PER_K * room.resolution_k / STEP_H, 1.5 * room.longest_still_steps
     )
     needed_k = room.resolution_k if steps >= longest_steps else 3 * room.resolution_k + 1.5
+    # Unknown gains can keep a room from cooling, but little keeps a heated one from warming.
+    rise_k = max(room.rise_k, room.estimate_c - reading_c)
+    must_have_moved = excursion_k > needed_k or rise_k > 2 * room.resolution_k + 0.4
     if around.is_guessed and room.resolution_k > _FINE_RESOLUTION_K:
-        needed_k = 0.0 if steps >= STEPS_PER_WEEK else math.inf
+        must_have_moved = steps >= STEPS_PER_WEEK
     return replace(
         room,
         unchanged_steps=steps,
         excursion_k=excursion_k,
-        is_stuck=room.is_stuck or (steps >= _SHORTEST_STUCK_STEPS and excursion_k > needed_k),
+        is_stuck=room.is_stuck or (steps >= _SHORTEST_STUCK_STEPS and must_have_moved),
+        rise_k=rise_k,
     )
 
 
@@ -186,8 +198,7 @@ def _corrected(room: Room, reading_c: float) -> Room:
     if last_c is not None and not room.offset_k:
         moved_k = reading_c - last_c
         if not room.is_stuck and _is_leap(room, moved_k, surprise_k):
-            leapt = replace(room, offset_k=surprise_k, offset_steps=0, mean_reading_c=reading_c)
-            return replace(leapt, reading_c=reading_c, unchanged_steps=0)
+            return _leapt(room, reading_c, surprise_k)
         room = _learned(room, moved_k, surprise_k)
     return replace(
         room,
@@ -195,11 +206,17 @@ def _corrected(room: Room, reading_c: float) -> Room:
         estimate_c=reading_c,
         unchanged_steps=0,
         excursion_k=0.0,
+        rise_k=0.0,
         offset_k=0.0,
         offset_steps=0,
         is_stuck=False,
         response=replace(room.response, unread=Response.unread),
     )
+
+
+def _leapt(room: Room, reading_c: float, offset_k: float) -> Room:
+    leapt = replace(room, offset_k=offset_k, offset_steps=0, mean_reading_c=reading_c)
+    return replace(leapt, reading_c=reading_c, unchanged_steps=0, is_stuck=False)
 
 
 def _is_leap(room: Room, moved_k: float, surprise_k: float) -> bool:

@@ -40,6 +40,7 @@ class Room:
     resolution_k: Kelvin = 0.5
     longest_still_steps: Annotated[float, Field(ge=0)] = 0.0
     excursion_k: Kelvin = 0.0  # the furthest that the estimate has been from a still reading
+    rise_k: Kelvin = 0.0  # and the furthest above it
     mean_reading_c: Kelvin | None = None
     offset_k: Kelvin = 0.0  # a leap that is put down to the sensor
     offset_steps: Count = 0

@@ -179,6 +179,8 @@ def _matters(played: Played, fault: Fault, subject: str) -> list[bool]:
     if subject == "pump":
         off_k = outside_band_k(run) - (outside_band_k(played.alone) if played.alone else 0)
         off_k = outside_band_k(run) if fault.kind == "pump_off" else off_k
+        # The agent sees a pump's fault through the room, and so not while that is unknown.
+        off_k = off_k * [exchange.status.get("believed_c") is not None for exchange in exchanges]
     else:
         # The room is read at a step's start, and recorded at its end.
         true_c = np.roll(run.indoor_c[0], 1) if subject == "indoor" else run.outdoor_c[0]

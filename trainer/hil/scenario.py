@@ -161,7 +161,8 @@ def long_faults(seed: int, days: float) -> tuple[Fault, ...]:
     """Like `random_faults`, but half of them last for three weeks, and they begin on any day.
 
     Only a broker, a grid's cap and the pump itself fail for less: while the broker is away nothing
-    can reach the pump, and the other two leave any house cold.
+    can reach the pump, and the other two leave any house cold. No room sensor begins to lie while
+    the agent is dead: that is a sensor that has always been wrong, which nothing can reveal.
     """
     rng = np.random.default_rng(seed)
     room: list[dict[str, Any]] = [{"kind": kind} for kind in ("silent", "garbage", "fahrenheit")]
@@ -188,4 +189,10 @@ def long_faults(seed: int, days: float) -> tuple[Fault, ...]:
             timing = {"at_hours": at_hours, "hours": rng.choice([shorter_h, _LONGEST_FAULT_H])}
             faults.append(Fault.model_validate(timing | stream[waiting.pop()]))
             at_hours += faults[-1].hours
-    return tuple(faults)
+    outages = [fault.steps for fault in faults if fault.kind == "agent_killed"]
+    return tuple(
+        fault
+        for fault in faults
+        if not (fault.kind in ("offset", "reads") and fault.target == "indoor")
+        or not any(fault.steps.start - 1 in steps for steps in outages)
+    )
