@@ -12,7 +12,7 @@ from heatpilot.shared.validation import UserError
 from heatpilot.trainer.cli.broker_options import AsJson, BrokerAddress, BrokerConfig, Sites
 
 if TYPE_CHECKING:
-    from heatpilot.trainer.operations.rollout import Result, Rollout
+    from heatpilot.trainer.pipeline.ota.rollout import SiteResult, UpdateCampaign
 
 KeyFile = Annotated[Path, Option("--key", metavar="FILE", help="The signing key.")]
 Wait = Annotated[float, Option(min=0, metavar="SECONDS", help="For the sites' answers.")]
@@ -33,7 +33,7 @@ def key(key_file: KeyFile = _KEY_FILE, as_json: AsJson = False) -> None:
     Example: heatpilot rollout key
     """
     from heatpilot.trainer.cli.console import show
-    from heatpilot.trainer.operations import keys
+    from heatpilot.trainer.pipeline.ota import keys
 
     is_new = not key_file.exists()
     public = keys.public_text(keys.make_key(key_file) if is_new else keys.read_key(key_file))
@@ -65,13 +65,13 @@ def publish(
 
     Example: heatpilot rollout publish run/actor.onnx --site home
     """
-    from heatpilot.trainer.operations import targets
-    from heatpilot.trainer.operations.rollout import read_actor
+    from heatpilot.trainer.pipeline.ota import targets
+    from heatpilot.trainer.pipeline.ota.rollout import read_actor
 
     actors = targets.actors_for(source, targets.named_sites(site or ()))
     if len(set(actors.values())) == 1:
         read_actor(next(iter(actors.values())))
-    _order(lambda job: job.publish(actors, wait), actors, key_file, broker, config, as_json)
+    _run_campaign(lambda job: job.publish(actors, wait), actors, key_file, broker, config, as_json)
 
 
 @rollout.command()
@@ -95,41 +95,41 @@ def back(
 
     Example: heatpilot rollout back fleet --config operator.toml
     """
-    from heatpilot.trainer.operations import targets
+    from heatpilot.trainer.pipeline.ota import targets
 
     if not (sites := targets.sites_in(fleet, targets.named_sites(site or ()))):
         raise UserError("name the sites with --site, or a fleet's folder")
 
-    def roll_back(job: "Rollout") -> Sequence["Result"]:
+    def roll_back(job: "UpdateCampaign") -> Sequence["SiteResult"]:
         return job.roll_back(sites, wait, all_the_way=all_the_way)
 
-    _order(roll_back, sites, key_file, broker, config, as_json)
+    _run_campaign(roll_back, sites, key_file, broker, config, as_json)
 
 
-def _order(
-    send: Callable[["Rollout"], Sequence["Result"]],
+def _run_campaign(
+    send: Callable[["UpdateCampaign"], Sequence["SiteResult"]],
     sites: Collection[str],
     key_file: Path,
     broker: str | None,
     config: Path | None,
     as_json: bool,
 ) -> None:
-    """Prints each site's outcome as it comes."""
+    """Connects, sends, and prints each site's outcome as it comes."""
     from heatpilot.trainer.cli.console import show
-    from heatpilot.trainer.operations.connection import Connection, choose_broker
-    from heatpilot.trainer.operations.keys import read_key
-    from heatpilot.trainer.operations.rollout import Rollout
+    from heatpilot.trainer.pipeline.ota.connection import OperatorClient, choose_broker
+    from heatpilot.trainer.pipeline.ota.keys import read_key
+    from heatpilot.trainer.pipeline.ota.rollout import UpdateCampaign
 
     width = max(map(len, sites))
 
-    def report(result: "Result") -> None:
+    def report(result: "SiteResult") -> None:
         if not as_json:
             line = f"{result.site:{width}}  {result.outcome:11}  {result.actor or '-':12}  "
             show((line + result.reason).rstrip())
 
     signing_key = read_key(key_file)
-    with Connection(choose_broker(config, broker)) as connection:
-        results = send(Rollout(connection, signing_key, report))
+    with OperatorClient(choose_broker(config, broker)) as connection:
+        results = send(UpdateCampaign(connection, signing_key, report))
     counts = Counter(result.outcome for result in results)
     if as_json:
         show(json.dumps({"format": 1, "counts": counts, "sites": [r._asdict() for r in results]}))
