@@ -7,10 +7,12 @@ from heatpilot.models import GRAPHS_DIR
 from heatpilot.shared.actor_file import ActorFile, ActorInfo
 from heatpilot.shared.spec import format_1_spec
 from heatpilot.trainer.cli.graphs import default_policies
-from heatpilot.trainer.evaluation.runs import run_actor
+from heatpilot.trainer.controllers.actor import FileActor
 from heatpilot.trainer.pipeline.checkpoint import choose_source
 from heatpilot.trainer.policy import export
 from heatpilot.trainer.policy.v1.network import PolicyV1
+from heatpilot.trainer.sim.linear import house_plant
+from heatpilot.trainer.sim.rollout import simulate
 from heatpilot.trainer.tasks.linear import Validation
 from tests.support.training import short_split, spot_house
 
@@ -53,7 +55,7 @@ def test_the_file_runs_a_house_as_training_does():
     actor, house = choose_source(None).actor, spot_house()
     validation = Validation.of_house(house, short_split().validation)
     file = ActorFile(export.export_actor(actor, ActorInfo()), "test")
-    from_file = run_actor(file, house, validation.conditions)
+    from_file = simulate(house_plant(house), FileActor(file), validation.conditions)
     np.testing.assert_allclose(from_file.indoor_c, validation.run(actor).indoor_c, atol=0.02)
 
 

@@ -50,7 +50,7 @@ def test_a_server_that_wraps_the_twin_is_seen_as_the_twin_is(server):
                     simulation.step(
                         Signals(modulation=np.array([command])) if command else Signals()
                     )
-                for name, values in ours.readings().items():
+                for name, values in ours.observe().items():
                     np.testing.assert_allclose(theirs.observe()[name], values, atol=1e-9)
             assert case.kpis()[0] == pytest.approx(twin.kpis()[0])
         assert (case.name, case.test_days) == (f"BOPTEST {server.version}", twin.test_days)
