@@ -19,7 +19,8 @@ from heatpilot.shared.steps import STEP_S, TimezoneName
 from heatpilot.shared.thermostat import Thermostat
 from heatpilot.shared.validation import Frozen, UserError, read_bytes, validate
 
-FORMAT = 1
+# Format 1 has fixed tensors. Format 2 has those of the `Spec` in its metadata.
+FORMATS = (1, 2)
 ACTOR_NAME = "actor.onnx"
 METADATA_KEY = "heatpilot"
 MAX_ACTOR_BYTES = 20_000_000
@@ -36,7 +37,7 @@ class ActorInfo(Frozen):
 
     model_config = ConfigDict(extra="ignore")
 
-    format: int = FORMAT
+    format: int = 1
     step_s: int = STEP_S
     origin: str = ""
     spec: Spec | None = None  # files of releases up to 0.2.0 have none
@@ -134,9 +135,9 @@ def _read_info(metadata: dict[str, str], source: object) -> ActorInfo:
         version = given["format"]
     except (KeyError, TypeError, ValueError, RecursionError):
         raise UserError(f"{source}: not a heatpilot actor: its metadata names no format") from None
-    if version != FORMAT:
+    if version not in FORMATS:
         raise UserError(
-            f"{source}: actor format {version!r}, but this release reads format {FORMAT}; "
+            f"{source}: actor format {version!r}, but this release reads formats 1 and 2; "
             "upgrade heatpilot"
         )
     info = validate(ActorInfo, given, source)

@@ -12,14 +12,16 @@ from heatpilot.trainer.policy.base import Policy
 from heatpilot.trainer.policy.export import graph_name, trace
 from heatpilot.trainer.policy.v1.memory import Quantizer
 from heatpilot.trainer.policy.v1.network import PolicyV1
+from heatpilot.trainer.policy.wet.actor import WetPolicy
+from heatpilot.trainer.tasks.wet.training import WET_TRAINING
 
 
 def default_policies() -> list[Policy]:
-    """Those of `train`, of `transfer` from the starter, and of `continual`."""
+    """Those of `train`, of `transfer` from the starter, of wet homes, and of `continual`."""
     settings, starter = Settings(), choose_source(None).actor
     tuned: Any = deepcopy(starter)
     tuned.estimator = None
-    policies = [starter, tuned]
+    policies = [starter, tuned, WetPolicy(WET_TRAINING["width"], WET_TRAINING["depth"])]
     for actuators in 1, ALL_ACTUATORS:
         for quantizer in None, Quantizer():
             policy = PolicyV1(settings.width, settings.depth, False, actuators=actuators)

@@ -16,15 +16,19 @@ from safetensors.torch import save
 from heatpilot.shared.actor_file import ACTOR_NAME, ActorFile, ActorInfo
 from heatpilot.shared.thermostat import Thermostat
 from heatpilot.shared.validation import UserError
+from heatpilot.shared.wet_spec import is_wet
 from heatpilot.trainer.algorithms.devices import TorchScope, require_device
-from heatpilot.trainer.algorithms.settings import Settings
+from heatpilot.trainer.algorithms.settings import FINE_TUNING, Settings
 from heatpilot.trainer.algorithms.trainer import Trainer
 from heatpilot.trainer.controllers.mpc import QUICK_REPLAN_STEPS
 from heatpilot.trainer.data.season import Split
 from heatpilot.trainer.evaluation.compare import compare, metrics_record
+from heatpilot.trainer.evaluation.metrics import CurvePoint
 from heatpilot.trainer.evaluation.report import render_report
 from heatpilot.trainer.evaluation.results import Comparison
 from heatpilot.trainer.evaluation.runs import run_mpc, tune_thermostat
+from heatpilot.trainer.evaluation.wet.compare import WetComparison, compare_wet
+from heatpilot.trainer.evaluation.wet.report import render_wet_report
 from heatpilot.trainer.pipeline.checkpoint import (
     CHECKPOINT_NAME,
     NEXT_CHECKPOINT_NAME,
@@ -38,8 +42,11 @@ from heatpilot.trainer.sim.conditions import Conditions, Trajectory
 from heatpilot.trainer.sim.house import HEAT, House
 from heatpilot.trainer.tasks.linear import LinearTask
 from heatpilot.trainer.tasks.transfer import Transfer, start_training
+from heatpilot.trainer.tasks.wet.training import WET_FINE_TUNING, WET_TRAINING, start_wet_training
 
 _RUN_FILES = ACTOR_NAME, METRICS_NAME, REPORT_NAME, CHECKPOINT_NAME, NEXT_CHECKPOINT_NAME
+
+AnyComparison = Comparison | WetComparison
 
 
 @dataclass(frozen=True)
@@ -77,8 +84,15 @@ class Scored(NamedTuple):
 
     content: bytes
     info: ActorInfo
-    comparison: Comparison
+    comparison: AnyComparison
     metrics: dict[str, Any]
+
+
+def default_settings(house: House, *, fine_tunes: bool) -> dict[str, Any]:
+    """The preset that a config file outranks."""
+    if house.wet:
+        return WET_FINE_TUNING if fine_tunes else WET_TRAINING
+    return FINE_TUNING if fine_tunes else {}
 
 
 def prepare_baselines(house: House, split: Split) -> Baselines:
@@ -112,9 +126,41 @@ def start_jobs(
     return start_training(task, settings, first.transfer), infos
 
 
+def start_job(job: Job) -> tuple[Trainer, ActorInfo]:
+    """The trainer of one job, and its actor's metadata."""
+    if not job.house.wet:
+        trainer, (info,) = start_jobs([job], [prepare_baselines(job.house, job.split)])
+        return trainer, info
+    info = ActorInfo(format=2, origin=origin_of(job.settings, job.transfer, job.split.description))
+    if not job.settings.generated_homes:
+        info = with_house(info, job.house, Thermostat())
+    return start_wet_training(job.house.wet_home(), job.split, job.settings, job.transfer), info
+
+
 def trainer_for(job: Job) -> Trainer:
     """For callers that drive the training themselves, with no run folder."""
-    return start_jobs([job], [prepare_baselines(job.house, job.split)])[0]
+    return start_job(job)[0]
+
+
+def compare_actor(
+    file: ActorFile,
+    house: House,
+    split: Split,
+    tuned: Thermostat | None = None,
+    *,
+    with_season: bool = True,
+) -> tuple[AnyComparison, dict[str, Any]]:
+    """The actor beside the rivals that suit its house, and the record of their scores."""
+    if house.wet:
+        wet = compare_wet(file, house, split)
+        return wet, wet.record()
+    if is_wet(file.spec):
+        raise UserError(
+            f"{house.name} has no [output], and this actor is for a wet home; add the table, as "
+            "docs/house.md shows, or take the actor `starter`"
+        )
+    comparison = compare(file, house, split, tuned, with_season=with_season)
+    return comparison, metrics_record(comparison)
 
 
 def export_and_score(
@@ -123,9 +169,9 @@ def export_and_score(
     """Exports the policy, and runs the file beside its baselines."""
     content = export_actor(policy, info)
     file, tuned = ActorFile(content, ACTOR_NAME), info.thermostat if info.house else None
-    comparison = compare(file, job.house, job.split, tuned, with_season=with_season)
-    record = metrics_record(comparison)
-    info = file.info.model_copy(update={"scores": record["actor"]})
+    comparison, record = compare_actor(file, job.house, job.split, tuned, with_season=with_season)
+    scores = {name: float(score) for name, score in record["actor"].items()}
+    info = file.info.model_copy(update={"scores": scores})
     return Scored(with_info(content, info), info, comparison, record)
 
 
@@ -136,14 +182,14 @@ def run_job(
     resume: bool = False,
     overwrite: bool = False,
     go_on: Callable[[Trainer], bool] = lambda trainer: True,
-) -> Comparison | None:
+) -> AnyComparison | None:
     """`go_on` is asked after each update. If it says no, the run is saved, and returns None."""
     require_device(job.settings.device)
     with RunFolder.claim(out) as folder, TorchScope(job.settings.seed):
         earlier = folder.earlier_run(*_RUN_FILES, may_replace=resume or overwrite, can_resume=True)
         # A run that was killed before its first checkpoint resumes from its start.
         saved = _checkpoint_to_resume(job, folder.path) if resume and earlier else None
-        trainer, (info,) = start_jobs([job], [prepare_baselines(job.house, job.split)])
+        trainer, info = start_job(job)
         record = RunRecord(
             settings=job.settings, regime=job.regime, fingerprint=job.fingerprint(), info=info
         )
@@ -174,7 +220,7 @@ def run_job(
             CHECKPOINT_NAME: _checkpoint(trainer, record.model_copy(update={"info": scored.info})),
             ACTOR_NAME: scored.content,
             METRICS_NAME: metrics_json(scored.metrics),
-            REPORT_NAME: render_report(scored.comparison, trainer.curve).encode(),
+            REPORT_NAME: _report(scored.comparison, trainer.curve).encode(),
         }
         folder.write(files, obsolete=_RUN_FILES)
         return scored.comparison
@@ -210,6 +256,12 @@ def with_house(info: ActorInfo, house: House, thermostat: Thermostat) -> ActorIn
         "modulation_per_k": float(1 / full_lift_k),
     }
     return info.model_copy(update=of_house)
+
+
+def _report(comparison: AnyComparison, curve: Sequence[CurvePoint]) -> str:
+    if isinstance(comparison, WetComparison):
+        return render_wet_report(comparison, curve)
+    return render_report(comparison, curve)
 
 
 def _checkpoint_to_resume(job: Job, out: Path) -> Checkpoint:

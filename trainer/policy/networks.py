@@ -7,10 +7,12 @@ from torch import Tensor
 
 from heatpilot.shared.actor_file import ActorInfo
 from heatpilot.shared.validation import UserError
+from heatpilot.shared.wet_spec import WET_SPEC
 from heatpilot.trainer.policy.base import Policy
 from heatpilot.trainer.policy.v1.network import PolicyV1
+from heatpilot.trainer.policy.wet.actor import WetPolicy
 
-NETWORKS: dict[str, type[Policy]] = {"v1": PolicyV1}
+NETWORKS: dict[str, type[Policy]] = {"v1": PolicyV1, WET_SPEC.network: WetPolicy}
 
 
 def load_policy(info: ActorInfo, weights: Mapping[str, Tensor], source: object) -> Policy:

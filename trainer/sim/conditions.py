@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from heatpilot.shared.arrays import Floats, Ints
 from heatpilot.shared.spec import Signals
 from heatpilot.shared.steps import HORIZON_SLOTS, hours_of_week
+from heatpilot.shared.tariff import LocalTimes
 from heatpilot.trainer.data.season import Season
 from heatpilot.trainer.sim.house import House
 
@@ -56,7 +57,7 @@ class Conditions(Series):
         return cls(
             outdoor_c=np.stack([season.outdoor_c for season in seasons]),
             solar_w_m2=np.stack([season.solar_w_m2 for season in seasons]),
-            price=house.tariff.all_in(np.stack([season.spot_per_kwh for season in seasons])),
+            price=np.stack([_prices(house, season) for season in seasons]),
             lower_c=lower_c,
             upper_c=upper_c,
             hour_of_week=hours[:, :-1],
@@ -86,6 +87,13 @@ class Trajectory(Series):
         """`outcomes` are (steps, B), as a simulation gives them."""
         met = conditions.map(lambda series: series[:, : len(outcomes.indoor_c)])
         return cls(met, **outcomes.map(lambda series: series.swapaxes(0, 1)))
+
+
+def _prices(house: House, season: Season) -> Floats:
+    tariff, when = house.tariff, (season.start.timestamp(), len(season), season.timezone)
+    return tariff.all_in(
+        season.spot_per_kwh, LocalTimes.of_steps(*when) if tariff.periods else None
+    )
 
 
 def slots_ahead(series: Floats) -> Floats:

@@ -11,6 +11,7 @@ from heatpilot.shared.steps import STEP_H, STEPS_PER_DAY, TimezoneName
 from heatpilot.shared.tariff import Tariff
 from heatpilot.shared.validation import Frozen
 from heatpilot.trainer.sim.heat_pump import HeatPump
+from heatpilot.trainer.sim.wet.tables import WetHome, WetSystem
 
 MAX_STATES = 200
 MAX_NAME_LETTERS = 200
@@ -81,10 +82,16 @@ class House(Frozen):
     tariff: Tariff = Tariff()
     schedule: Schedule = DEFAULT_SCHEDULE
     timezone: TimezoneName | None = None
-    # These two are stored only where they are set, so that other houses keep their fingerprints.
+    # These are stored only where they are set, so that other houses keep their fingerprints.
     costs_are_relative: bool = Field(False, exclude_if=lambda is_set: not is_set)
     # What else the house might be.
     other_dynamics: tuple[Dynamics, ...] = Field((), exclude_if=lambda others: not others)
+    # With it, the house is simulated as a wet home, and `dynamics` serve only for estimates.
+    wet: WetSystem | None = Field(None, exclude_if=lambda wet: wet is None)
+
+    def wet_home(self) -> WetHome:
+        assert self.wet is not None
+        return WetHome(self.wet, self.heat_pump, self.tariff, self.schedule)
 
     def holding_modulation(self, indoor_c: Floats | float, outdoor_c: Floats) -> Floats:
         """What keeps the room at `indoor_c` for good, without sun. Above 1, the pump cannot."""

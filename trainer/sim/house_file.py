@@ -12,15 +12,19 @@ from heatpilot.shared.schedule import DEFAULT_SCHEDULE, Schedule
 from heatpilot.shared.steps import STEP_H, STEP_S, STEPS_PER_DAY, STEPS_PER_WEEK, TimezoneName
 from heatpilot.shared.tariff import Tariff
 from heatpilot.shared.validation import Frozen, UserError, explain, read_text, read_toml, validate
+from heatpilot.shared.wet_spec import is_wet
 from heatpilot.trainer.data.season import Split
 from heatpilot.trainer.sim.heat_pump import IDEAL_HEATER, IDEAL_HEATER_KW, HeatPump
 from heatpilot.trainer.sim.house import CONSTANT, HEAT, SOLAR, Dynamics, House
 from heatpilot.trainer.sim.rc_network import Building, Network
 from heatpilot.trainer.sim.uncertainty import MAX_UNCERTAIN_NODES, Uncertainty
+from heatpilot.trainer.sim.wet.house_tables import WetTables
+from heatpilot.trainer.sim.wet.tables import WetSystem
 
 FORMAT = 1
 HOUSE_SUFFIXES = (".toml", ".json")
 EXAMPLE_HOUSE = Path(__file__).with_name("example_house.toml")
+EXAMPLE_WET_HOME = Path(__file__).with_name("example_wet_home.toml")
 MAX_JSON_BYTES = 2_000_000
 
 # Pumps are sized to fall short on a few days, which a house's mass or a backup heater covers.
@@ -66,7 +70,7 @@ class _HouseFile(Frozen):
         )
 
 
-class OwnersFile(_HouseFile):
+class OwnersFile(_HouseFile, WetTables):
     building: Building | None = None
     network: Network | None = None
     heat_pump: HeatPump
@@ -80,12 +84,40 @@ class OwnersFile(_HouseFile):
             raise ValueError(f"[uncertainty] is for networks of up to {MAX_UNCERTAIN_NODES} nodes")
         return self
 
-    def house(self, default_name: str) -> House:
+    @model_validator(mode="after")
+    def _require_plausible_system(self) -> Self:
+        self._wet_system()
+        return self
+
+    def _network(self) -> Network:
         network = self.building.network() if self.building else self.network
         assert network is not None
+        return network
+
+    def house(self, default_name: str) -> House:
+        network = self._network()
         house = self._house_with(network.discretise(), self.heat_pump, default_name)
         others = self.uncertainty.vary(network) if self.uncertainty else []
-        return house.model_copy(update={"other_dynamics": tuple(map(Network.discretise, others))})
+        house = house.model_copy(update={"other_dynamics": tuple(map(Network.discretise, others))})
+        return house.model_copy(update={"wet": self._wet_system()})
+
+    def _wet_system(self) -> WetSystem | None:
+        """A network is taken for the building with its loss, mass and gains."""
+        if not self.has_wet_tables:
+            return None
+        if self.building:
+            figures = self.building.model_dump()
+        else:
+            network = self._network()
+            gains = network.discretise().steady_gains()
+            figures = {
+                "heat_loss_w_per_k": 1000 / gains[HEAT],
+                "thermal_mass_kwh_per_k": network.capacities_kwh_per_k.sum(),
+                "solar_aperture_m2": 1000 * gains[SOLAR] / gains[HEAT],
+                "internal_gains_w": sum(node.internal_gains_w for node in network.nodes),
+                "emitter": None,
+            }
+        return self.wet_system(self.heat_pump, self.schedule, **figures)
 
 
 class _StateSpaceFile(_HouseFile):
@@ -133,7 +165,7 @@ def house_for(actor: ActorFile, building: Path | None) -> House:
     """The building if one is given, else the actor's own house, else the example."""
     if building is None and actor.info.house is not None:
         return validate(House, actor.info.house, "the house in the actor's metadata")
-    return read_house(building or EXAMPLE_HOUSE)
+    return read_house(building or (EXAMPLE_WET_HOME if is_wet(actor.spec) else EXAMPLE_HOUSE))
 
 
 def _read_json(path: Path) -> object:

@@ -10,6 +10,7 @@ from heatpilot.shared.arrays import Floats
 from heatpilot.shared.steps import STEP_H
 from heatpilot.shared.validation import Frozen
 from heatpilot.trainer.sim.house import CONSTANT, MAX_STATES, OUTDOOR, Dynamics
+from heatpilot.trainer.sim.usual_building import UsualBuilding
 
 OUTSIDE, GROUND = "outdoor", "ground"
 MAX_LINKS = 2000
@@ -109,6 +110,18 @@ class Building(Frozen):
     ] = "radiators"
     solar_aperture_m2: ApertureM2 = 0.0
     internal_gains_w: GainsW = 0.0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _add_usual_figures(cls, given: object) -> object:
+        """A floor area and a year stand in for the figures that are not given."""
+        if not isinstance(given, dict):
+            return given
+        facts = {n: value for n, value in given.items() if n.lower() in UsualBuilding.model_fields}
+        if not facts:
+            return given
+        stated = {name.lower(): value for name, value in given.items() if name not in facts}
+        return UsualBuilding(**facts).figures() | stated
 
     def network(self) -> Network:
         loss, mass = self.heat_loss_w_per_k, self.thermal_mass_kwh_per_k

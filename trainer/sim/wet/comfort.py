@@ -1,0 +1,7 @@
+"""When a wet home counts as comfortable."""
+
+MOST_COLD_KH_A_WEEK = 1.5
+MOST_COLD_K = 1.0
+MOST_HOT_KH_A_WEEK = 2.0
+MOST_MISSING_TAP_SHARE = 0.005
+MOST_EXTRA_STARTS_A_DAY = 3.0
