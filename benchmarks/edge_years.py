@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.edge_common import TIMEZONE, mosquitto
 from benchmarks.tables import print_table
-from heatpilot.models import STARTER_ACTOR
+from heatpilot.models import STARTER_ACTOR, WET_ACTOR
 from heatpilot.shared.topics import OUTPUT_KINDS
 from heatpilot.trainer.data.sources import generated_season
 from heatpilot.trainer.hil import checks
@@ -16,8 +16,9 @@ from heatpilot.trainer.hil.bench import agent_settings, open_bench
 from heatpilot.trainer.hil.homes import season_for
 from heatpilot.trainer.hil.play import Played, play
 from heatpilot.trainer.hil.scenario import Scenario, read_scenario
+from heatpilot.trainer.hil.wet_home import scenario_for
 from heatpilot.trainer.sim.house import House
-from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
+from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, EXAMPLE_WET_HOME, read_house
 
 HOUSE = """
 [building]
@@ -38,7 +39,8 @@ upper_c = 23
 """
 # Each house with its pump's errors, and the sensors that it has.
 HOUSES = {
-    "example": (None, {"curve_error_k": 1.5}),
+    "wet": (EXAMPLE_WET_HOME, {}),
+    "example": (EXAMPLE_HOUSE, {"curve_error_k": 1.5}),
     "floor": (
         HOUSE.format(120, 24, "floor", 6, 400, [[-15, 4.0], [7, 6.5]], 0.15),
         {"curve_error_k": 0.3, "curve_steepness": 1.1, "applied_sensor": False},
@@ -52,8 +54,8 @@ OWN_SETTINGS = {"curve_shift": 1, "power_cap": 90}
 
 
 def house_of(name: str) -> House:
-    if (text := HOUSES[name][0]) is None:
-        return read_house(EXAMPLE_HOUSE)
+    if isinstance(text := HOUSES[name][0], Path):
+        return read_house(text)
     with TemporaryDirectory() as folder:
         (path := Path(folder, f"{name}.toml")).write_text(text)
         return read_house(path)
@@ -64,20 +66,22 @@ def played(name: str, output: str, seed: int | None, days: float) -> Played:
     given = read_scenario(Path("year")).model_dump() | HOUSES[name][1]
     given |= {"days": days, "output": output, "own_setting": OWN_SETTINGS.get(output)}
     scenario, house = Scenario(**given | {"long_faults_seed": seed}), house_of(name)
+    scenario = scenario_for(house, scenario)
+    actor = STARTER_ACTOR if output == "modulation" and not house.wet else WET_ACTOR
     start = season_for(scenario, None, None, TIMEZONE).start.replace(tzinfo=None)
     season = generated_season(7100 + (seed or 0), start, int(days) + 2, TIMEZONE)
-    settings = agent_settings(STARTER_ACTOR, house, TIMEZONE, scenario)
+    settings = agent_settings(actor, house, TIMEZONE, scenario)
     with open_bench(settings, mosquitto=mosquitto()) as bench:
         return play(bench, scenario, house, season)
 
 
 def row(name: str, run: Played) -> tuple[object, ...]:
-    assert run.alone
+    assert run.alone is not None
     verdicts = {check.name: check for check in checks.judge(run)}
     failed = [check for check in verdicts.values() if not check.passed]
     for check in failed:
         print(name, run.scenario.output, check, file=sys.stderr)
-    worse_k = checks.outside_band_k(run.trajectory) - checks.outside_band_k(run.alone)
+    worse_k = checks.worse_than_alone_k(run)
     writes = verdicts.get("write budget")
     return (
         name,
@@ -99,6 +103,8 @@ def main() -> None:
     parser.add_argument("--days", type=float, default=365)
     given, rows = parser.parse_args(), []
     for index, (name, output) in enumerate(product(given.houses, given.outputs)):
+        if name == "wet" and output != "curve_shift":
+            continue
         seed = None if given.first_seed is None else given.first_seed + index
         rows.append(row(name, played(name, output, seed, given.days)))
         print(*rows[-1], file=sys.stderr)

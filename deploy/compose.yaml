@@ -3,7 +3,7 @@ name: heatpilot
 
 services:
   mosquitto:
-    image: eclipse-mosquitto:2
+    image: eclipse-mosquitto:2.0
     restart: unless-stopped
     ports:
       # Passwords cross this port in the clear, so it is for this machine alone unless you say so.

@@ -16,6 +16,7 @@ from heatpilot.edge_agent.inputs import fetch
 from heatpilot.edge_agent.inputs.payloads import BadPayload, Message
 from heatpilot.edge_agent.inputs.readings import Inputs
 from heatpilot.edge_agent.mqtt_client import MqttClient, read_once
+from heatpilot.edge_agent.outputs import lever
 from heatpilot.edge_agent.outputs.heating import not_ready
 from heatpilot.edge_agent.settings import Settings
 from heatpilot.edge_agent.setup import ActorWatch
@@ -101,7 +102,7 @@ def _listen(
     deadline_s = time.monotonic() + max(wait_s, _LINGER_S)
     while link.maintain() and not link.failure and time.monotonic() < deadline_s:
         read_once([link], 0.1)
-        if inputs.indoor_c(now) is not None and inputs.readings(now).price:
+        if inputs.indoor_c(now) is not None and inputs.readings(now, zone.key).price:
             deadline_s = min(deadline_s, time.monotonic() + _LINGER_S)
     host, port = settings.broker.address
     if not link.is_up:
@@ -112,13 +113,13 @@ def _listen(
     if link.problem:
         yield "MEND", "broker", link.problem
     yield "ok", "broker", f"{host}:{port}, {'with' if settings.broker.uses_tls else 'without'} TLS"
-    yield from _topics(settings, inputs, now)
+    yield from _topics(settings, inputs, now, zone)
 
 
-def _topics(settings: Settings, inputs: Inputs, now: Now) -> Iterator[Finding]:
+def _topics(settings: Settings, inputs: Inputs, now: Now, zone: ZoneInfo) -> Iterator[Finding]:
     for refusal in inputs.refusals(now):
         yield "MEND", "payload", refusal
-    seen = inputs.readings(now)
+    seen = inputs.readings(now, zone.key)
     for name, channel in inputs.channels.items():
         topic, value = inputs.topics_of[name][0], channel.value(now)
         if channel.last and value is None:
@@ -135,6 +136,9 @@ def _topics(settings: Settings, inputs: Inputs, now: Now) -> Iterator[Finding]:
     elif seen.setpoint and not output.resets:
         own = f"{seen.setpoint.value:g}"
         yield "ok", "output", f"unless the agent wrote {own}, it is yours, and is handed back to"
+    tank, read_back = settings.hot_water, seen.tank_setpoint
+    if tank and (cause := lever.not_ready(tank, read_back, seen.has_tank_read_back)):
+        yield "MEND", "hot water", cause
     if settings.prices.all_in and settings.tariff.model_fields_set & {"fee_per_kwh", "vat_percent"}:
         yield "note", "tariff", "not added, as these prices are all-in; else set all_in = false"
     if problem := outdoors.follow(Outdoors(), seen, 0.0)[0].problem:

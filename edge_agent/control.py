@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from heatpilot.edge_agent import demand, observer, outdoors
+from heatpilot.edge_agent import demand, observer, outdoors, proposal
 from heatpilot.edge_agent.clock import Now
 from heatpilot.edge_agent.demand import HeatBalance
 from heatpilot.edge_agent.inputs.readings import Readings
@@ -15,15 +15,14 @@ from heatpilot.edge_agent.outdoors import Weather
 from heatpilot.edge_agent.owner import BandAhead, a_step_later, band_ahead
 from heatpilot.edge_agent.setup import Setup
 from heatpilot.edge_agent.state import Owner, Room, State, Step
-from heatpilot.shared.actor_file import ActorFile
 from heatpilot.shared.actuators import all_commands, is_cold
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.guard import GuardState, Limits, PumpState, Rule, guard, limit_pump
-from heatpilot.shared.spec import Signals
-from heatpilot.shared.steps import HORIZON_SLOTS, STEP_S, STEPS_PER_DAY, STEPS_PER_HOUR
+from heatpilot.shared.steps import STEP_S, STEPS_PER_DAY, STEPS_PER_HOUR
 from heatpilot.shared.thermostat import Thermostat
 
 MEMORY_GAP_STEPS = 2 * STEPS_PER_HOUR
+_WET_MEMORY_GAP_STEPS = 2 * STEPS_PER_DAY
 MOST_HELD_STEPS = 6
 _WHOLE_STEP_S = STEP_S - 5
 # Even a doubted reading is obeyed for so long, if it is past the overheat or the frost limit.
@@ -51,6 +50,9 @@ class Decision:
     applied: float | None
     band: BandAhead
     balance: HeatBalance
+    # The actor's own wishes for the levers, where it has such and is in control.
+    heating: float | None = None
+    tank: float | None = None
 
     @property
     def modulation(self) -> float:
@@ -61,7 +63,7 @@ class Decision:
         return 0.0 if self.indoor_c is None else max(self.band.lower_now_c - self.indoor_c, 0.0)
 
 
-class _Proposal(NamedTuple):
+class _Choice(NamedTuple):
     modulation: float  # NaN leaves the step to the thermostat
     cause: str
 
@@ -72,7 +74,9 @@ def decide(setup: Setup, state: State, seen: Readings, now: Now) -> tuple[Decisi
     counted_steps = _counted_steps(state, now, steps_passed)
     owner = a_step_later(state.owner) if opens_step else state.owner
     before = state.closing if opens_step else state.opening
-    if state.actor_id != setup.actor_id or abs(steps_passed) > MEMORY_GAP_STEPS:
+    # An actor for a wet home remembers days of its habits, which a short gap does not outdate.
+    memory_steps = _WET_MEMORY_GAP_STEPS if setup.drives_levers else MEMORY_GAP_STEPS
+    if state.actor_id != setup.actor_id or abs(steps_passed) > memory_steps:
         before = replace(before, memory=())
 
     band = band_ahead(setup, owner, now)
@@ -89,30 +93,33 @@ def decide(setup: Setup, state: State, seen: Readings, now: Now) -> tuple[Decisi
     around = observer.Surroundings(
         known_applied, weather, balance, steps, warmest_c, top_c, before.is_summer, is_guessed
     )
-    room = replace(before.room, reading_c=None) if is_gap else before.room
+    # Nor is it a leap when another of several rooms stands in for one that has dropped out.
+    is_other_room = before.rooms_heard not in ((), seen.rooms_heard)
+    room = replace(before.room, reading_c=None) if is_gap or is_other_room else before.room
     room = observer.follow(room, seen.indoor_c, around)
     indoor_c = _indoor_c(room, setup.info.limits)
 
-    wishes: Sequence[float] = ()
-    memory = before.memory
+    wishes = proposal.Wishes(memory=before.memory)
     if setup.actor and indoor_c is not None:
-        observation = _observe(setup.actor, before, seen, band, indoor_c, weather, applied)
-        wishes, memory = _ask(setup.actor, observation, memory)
+        given = setup, replace(state, owner=owner), before, seen, band, weather
+        wishes = proposal.ask(*given, indoor_c=indoor_c, applied=applied)
     if indoor_c is None:
-        proposal = _Proposal(_without_room(room, balance, weather, band, owner), "no_room")
+        choice = _Choice(_without_room(room, balance, weather, band, owner), "no_room")
     else:
-        proposal = _propose(owner, wishes, indoor_c, band, now)
+        choice = _propose(owner, wishes.modulations, indoor_c, band, now)
     room_c = np.array(math.nan if indoor_c is None else indoor_c)
     cold = is_cold(room_c, band.lower_c)
-    if seen.busy_with and before.held_steps < MOST_HELD_STEPS and not cold and owner.mode != "off":
-        proposal = _Proposal(state.closing.modulation, "hold")
+    # An actor for a wet home was trained with hot water and defrosts, and needs no hold.
+    may_hold = not (cold or setup.drives_levers or owner.mode == "off")
+    if seen.busy_with and before.held_steps < MOST_HELD_STEPS and may_hold:
+        choice = _Choice(state.closing.modulation, "hold")
 
-    after, cause = _behind_guard(setup, before, room, proposal, room_c, band, seen.cap)
+    after, cause = _behind_guard(setup, before, room, choice, room_c, band, seen.cap)
     if not counted_steps:
         after = _keep_dwell(setup, state.closing, after, 0.0 if cause == "overheat" else seen.cap)
     actuators = setup.actor.actuators if setup.actor else max(len(before.applied), 1)
     by_actor = np.array(cause == "actor")
-    asked = np.array(wishes) if by_actor else np.zeros(actuators)
+    asked = np.array(wishes.modulations) if by_actor else np.zeros(actuators)
     commands = tuple(all_commands(np.array(after.modulation), asked, by_actor, cold).tolist())
 
     # A plain command is the heat given, unless the room shows that the pump does not obey.
@@ -132,7 +139,9 @@ def decide(setup: Setup, state: State, seen: Readings, now: Now) -> tuple[Decisi
 
     after = replace(
         after,
-        memory=memory,
+        memory=wishes.memory,
+        hygiene=before.hygiene,
+        rooms_heard=seen.rooms_heard or before.rooms_heard,
         applied=(0.0, *commands[1:]) if seen.busy_with == "hot water" else commands,
         held_steps=before.held_steps + 1 if seen.busy_with else 0,
         outdoor_c=weather.outdoor_c,
@@ -153,7 +162,8 @@ def decide(setup: Setup, state: State, seen: Readings, now: Now) -> tuple[Decisi
         dwell_from_s=now.steady_s if counted_steps or switched else state.dwell_from_s,
     )
     facts = (indoor_c, weather, known_applied, band, balance)
-    return Decision(commands, cause, opens_step, counted_steps, *facts), state
+    levers = (wishes.heating, wishes.tank) if cause == "actor" else ()
+    return Decision(commands, cause, opens_step, counted_steps, *facts, *levers), state
 
 
 def _counted_steps(state: State, now: Now, steps_passed: float) -> int:
@@ -202,73 +212,31 @@ def _without_room(
     return balance.holding(target_c + catch_up_k, outdoor_c, weather.day_mean_solar_w_m2)
 
 
-def _observe(
-    actor: ActorFile,
-    before: Step,
-    seen: Readings,
-    band: BandAhead,
-    indoor_c: float,
-    weather: Weather,
-    applied: float,
-) -> Signals[Floats]:
-    """Slots that are not known are left at zero: the actor fills them as it did in training."""
-    forecasts = (seen.price, (weather.outdoor_c, *weather.ahead_c[1:]), seen.solar_w_m2)
-    slots = np.zeros((len(forecasts), 1, HORIZON_SLOTS), dtype=np.float32)
-    for row, forecast in zip(slots, forecasts, strict=True):
-        row[0, : len(forecast)] = forecast
-    return Signals(
-        indoor_c=np.array([indoor_c]),
-        applied=np.array([(applied, *before.applied[1:], 0.0, 0.0)[: actor.actuators]]),
-        price=slots[0],
-        outdoor_c=slots[1],
-        solar_w_m2=slots[2],
-        lower_c=band.lower_c[None],
-        upper_c=band.upper_c[None],
-        known_slots=np.array([[len(forecast) for forecast in forecasts]], dtype=np.float32),
-        hour_of_week=np.array([band.hour_of_week]),
-    )
-
-
-def _ask(
-    actor: ActorFile, observation: Signals[Floats], memory: tuple[float, ...]
-) -> tuple[Sequence[float], tuple[float, ...]]:
-    """The actor's wishes and next memory. If it fails, NaN and a fresh start."""
-    past: Floats = np.array([memory]) if len(memory) == actor.memory_size else actor.empty_memory()
-    try:
-        outputs, remembered = actor.act(observation, past)
-        wishes, next_memory = outputs.modulation[0].tolist(), remembered[0].tolist()
-        if len(wishes) == actor.actuators and math.isfinite(sum(wishes) + sum(next_memory)):
-            return [min(max(wish, 0.0), 1.0) for wish in wishes], tuple(next_memory)
-    except Exception:  # onnxruntime's errors share no narrower base
-        pass
-    return [math.nan], ()
-
-
 def _propose(
     owner: Owner, wishes: Sequence[float], indoor_c: float, band: BandAhead, now: Now
-) -> _Proposal:
+) -> _Choice:
     if owner.mode == "off":
-        return _Proposal(0.0, "off")
+        return _Choice(0.0, "off")
     if owner.mode == "boost":
-        return _Proposal(float(indoor_c < band.upper_c.min()), "boost")
+        return _Choice(float(indoor_c < band.upper_c.min()), "boost")
     if not now.trusted:
-        return _Proposal(math.nan, "untrusted_clock")
+        return _Choice(math.nan, "untrusted_clock")
     if not wishes:
-        return _Proposal(math.nan, "no_actor")
-    return _Proposal(wishes[0], "bad_output" if math.isnan(wishes[0]) else "actor")
+        return _Choice(math.nan, "no_actor")
+    return _Choice(wishes[0], "bad_output" if math.isnan(wishes[0]) else "actor")
 
 
 def _behind_guard(
     setup: Setup,
     before: Step,
     room: Room,
-    proposal: _Proposal,
+    choice: _Choice,
     indoor_c: Floats,
     band: BandAhead,
     cap: float,
 ) -> tuple[Step, str]:
     # A takeover is the actor's penalty. It ends when anything else is in control.
-    under_actor = proposal.cause == "actor"
+    under_actor = choice.cause == "actor"
     guarded, rule = guard(
         setup.info.limits,
         _steadied(setup.info.thermostat, room),
@@ -278,7 +246,7 @@ def _behind_guard(
             np.array(before.missed_steps * under_actor),
             np.array(before.takeover_steps_left * under_actor),
         ),
-        np.array(proposal.modulation),
+        np.array(choice.modulation),
         indoor_c=indoor_c,
         lower_c=band.lower_c,
         upper_c=band.upper_c,
@@ -291,7 +259,7 @@ def _behind_guard(
         missed_steps=int(guarded.missed_steps),
         takeover_steps_left=int(guarded.takeover_steps_left),
     )
-    return after, _CAUSE_OF_RULE.get(Rule(int(rule)), proposal.cause)
+    return after, _CAUSE_OF_RULE.get(Rule(int(rule)), choice.cause)
 
 
 def _steadied(thermostat: Thermostat, room: Room) -> Thermostat:

@@ -21,11 +21,11 @@ from heatpilot.edge_agent.inputs.readings import Inputs
 from heatpilot.edge_agent.mqtt_client import Inbox, MqttClient, read_once
 from heatpilot.edge_agent.ota import probation
 from heatpilot.edge_agent.ota.updater import Updater
-from heatpilot.edge_agent.outputs import heating, lever
-from heatpilot.edge_agent.outputs.writer import LeverWriter
+from heatpilot.edge_agent.outputs import heating
+from heatpilot.edge_agent.outputs.writer import Writers
 from heatpilot.edge_agent.settings import Settings
 from heatpilot.edge_agent.setup import ActorWatch
-from heatpilot.edge_agent.state import Device, Probation
+from heatpilot.edge_agent.state import Probation
 from heatpilot.edge_agent.step import step
 from heatpilot.edge_agent.store import Store
 from heatpilot.shared import topics
@@ -41,6 +41,8 @@ log = logging.getLogger(__name__)
 
 
 class Agent:
+    """The daemon. All that it decides is decided in step.py."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._store = Store(settings)
@@ -49,8 +51,6 @@ class Agent:
             chosen = replace(self._state.owner, configured_mode=settings.mode, mode=settings.mode)
             self._state = replace(self._state, owner=chosen)
         self._clock = Clock(self._state.epoch_s, is_trusted=settings.trust_clock)
-        # A run that ended without handing back has left that to its will.
-        self._state = replace(self._state, device=lever.after_will(self._state.device))
         self._actors = ActorWatch(settings, self._store.load_info())
         self._heartbeat = Heartbeat(settings.heartbeat_file)
         self._updater: Updater | None = None
@@ -63,9 +63,9 @@ class Agent:
         self._inputs.receivers[self._topic(topics.SET_MODE)].append(self._hear_owner)
         self._inputs.receivers[self._topic(topics.SET_TARGET)].append(self._hear_owner)
         self._inputs.receivers[f"{settings.discovery_prefix}/status"].append(self._hear_birth)
-        self._bridge_is_online = True
-        if bridge_topic := settings.output.availability_topic:
-            self._inputs.receivers[bridge_topic].append(self._hear_bridge)
+        for bridge_topic in {lever.availability_topic for lever in settings.levers.values()}:
+            if bridge_topic:
+                self._inputs.receivers[bridge_topic].append(self._hear_bridge)
         self._inbox = Inbox()
         self._clock_topic = self._topic(topics.CLOCK) if settings.clock == "mqtt" else None
         self._client = MqttClient(
@@ -79,7 +79,8 @@ class Agent:
             ],
             on_message=self._inbox.put,
         )
-        self._writer = LeverWriter(settings, settings.output, self._client)
+        self._writers = Writers(settings, self._client)
+        self._state = self._writers.after_restart(self._state)
         self._fetched: SimpleQueue[Message] = SimpleQueue()
         self._fetchers = [
             Fetcher(
@@ -90,7 +91,7 @@ class Agent:
             )
             for service in services(settings)
         ]
-        self._greeted_sessions = self._interruptions = 0
+        self._greeted_sessions = 0
         self._quiet_until_s = 0.0
         self._decided_on: object = None
         self._told: object = None
@@ -115,22 +116,16 @@ class Agent:
                 # Only a turn that made whatever decision was due gets this far.
                 self._heartbeat.beat()
         finally:
-            device = self._state.device
-            if device.written is not None or device.must_repeat:
-                self._writer.hand_back(lever.own_value(self._settings.output, device))
-                device = replace(lever.after_will(device), must_repeat=not self._client.is_up)
-                self._state = replace(self._state, device=device)
+            self._state = self._writers.hand_back(self._state)
             self._client.close()
             self._store.save(self._state, sync=True)
 
     def _listen(self, wake: socket.socket) -> None:
-        clients = list(filter(None, (self._client, self._writer.will_client)))
+        clients = [self._client, *self._writers.will_clients]
         waits_s = [client.maintain() for client in clients]
-        if self._writer.has_lost_will():
-            self._state = replace(self._state, device=lever.after_will(self._state.device))
-            self._interruptions += 1
+        self._state = self._writers.after_lost_wills(self._state)
         into_step_s = (time.time() - self._settings.lag_s) % STEP_S
-        waits_s += [self._writer.refresh(), _LONGEST_SLEEP_S, STEP_S - into_step_s]
+        waits_s += [self._writers.refresh(), _LONGEST_SLEEP_S, STEP_S - into_step_s]
         if self._updater and self._updater.is_busy:
             waits_s.append(_ROLLOUT_POLL_S)
         if (quiet_s := self._quiet_until_s - time.monotonic()) > 0:
@@ -144,7 +139,7 @@ class Agent:
             self._inbox.put(self._fetched.get())
         if self._client.is_up and self._client.sessions != self._greeted_sessions:
             if self._greeted_sessions:
-                self._repeat_last_write()
+                self._state = self._writers.after_reconnection(self._state)
             self._greeted_sessions = self._client.sessions
             self._quiet_until_s = time.monotonic() + _SETTLE_S
             self._announce()
@@ -211,12 +206,13 @@ class Agent:
 
     def _occasion(self, now: Now) -> object:
         """A change in any of these cannot wait for the next step."""
-        inputs = self._inputs
-        heard = (inputs.indoor_c(now) is None, inputs.cap(now), inputs.busy_with(now))
-        seen = inputs.readings(now) if self._settings.output.kind != "modulation" else None
-        setup = seen and (seen.is_cooling, heating.not_ready(self._settings.output, seen))
+        seen = self._inputs.readings(now, self._actors.setup.timezone)
+        heard = (seen.indoor_c is None, seen.cap, seen.busy_with, seen.is_cooling)
+        output = self._settings.output
+        pump = output.kind != "modulation" and heating.not_ready(output, seen)
         ordered = self._updater and (self._actors.setup.actor_id, self._updater.problem)
-        return now.slot, now.trusted, self._state.owner, self._interruptions, heard, setup, ordered
+        breaks = self._client.sessions, self._writers.interruptions
+        return now.slot, now.trusted, self._state.owner, breaks, heard, pump, ordered
 
     def _take_in(self, now: Now) -> None:
         zone = ZoneInfo(self._actors.setup.timezone)
@@ -225,8 +221,8 @@ class Agent:
 
     def _decide(self, now: Now) -> None:
         self._look_for_actor()
-        before, started_s = self._state.device, time.perf_counter()
-        seen = self._inputs.readings(now)
+        before, started_s = self._state, time.perf_counter()
+        seen = self._inputs.readings(now, self._actors.setup.timezone)
         with self._crash_mark.deciding() if self._crash_mark else nullcontext():
             result = step(self._actors.setup, self._state, seen, now)
         decision_ms = 1000 * (time.perf_counter() - started_s)
@@ -234,11 +230,10 @@ class Agent:
         if self._state.owner.mode != "shadow":
             for name, value in zip(topics.ACTUATORS, decision.commands, strict=False):
                 self._client.publish(self._topic(name), repr(value))
-        if result.write:
-            self._writer.send(result.write)
+        self._writers.send(result.writes)
         if self._state.probation.actor_id and decision.opens_step:
             self._set_probation(probation.after_step(self._state, decision, seen.cap))
-        self._store.save(self._state, sync=self._must_sync(before))
+        self._store.save(self._state, sync=self._writers.must_sync(before, self._state))
         if decision.opens_step:
             self._store.record(result.row)
 
@@ -251,18 +246,12 @@ class Agent:
             self._told = news
             log.info("%s: %s", report["mode"], "; ".join(problems) or report["reason"])
 
-    def _must_sync(self, before: Device) -> bool:
-        """The owner's setting and the write budget must outlive a power cut."""
-        after = self._state.device
-        is_spent = after.spent_writes > before.spent_writes and not self._settings.output.refresh_s
-        return is_spent or after.own_setting != before.own_setting
-
     def _troubles(self) -> list[str]:
         own = (
             self._actors.problem,
             self._store.problem,
             self._client.problem,
-            self._bridge_problem(),
+            self._writers.problem,
         )
         fetching = (fetcher.problem for fetcher in self._fetchers)
         ordered = self._updater.problem if self._updater else None
@@ -296,21 +285,10 @@ class Agent:
     def _hear_birth(self, message: Message, *_: object) -> None:
         if message.payload == b"online" and not message.retained:
             self._announce()
-            # A topic of our own is most likely served by an automation there.
-            if self._settings.output.topic is None:
-                self._repeat_last_write()
+            self._state = self._writers.after_home_assistant_started(self._state)
 
     def _hear_bridge(self, message: Message, *_: object) -> None:
-        self._bridge_is_online = "offline" not in payloads.text_of(message.payload).lower()
-        if self._bridge_is_online and not message.retained:
-            self._repeat_last_write()
-
-    def _bridge_problem(self) -> str | None:
-        return None if self._bridge_is_online else "the pump's bridge is offline"
-
-    def _repeat_last_write(self) -> None:
-        self._state = replace(self._state, device=lever.after_outage(self._state.device))
-        self._interruptions += 1
+        self._state = self._writers.after_bridge_said(self._state, message)
 
     def _topic(self, name: str) -> str:
         return topics.topic(self._settings.site, name)

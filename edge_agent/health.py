@@ -62,6 +62,7 @@ def problems(state: State, decision: Decision, seen: Readings) -> list[str]:
         )
     if abs(excess := closing.symptoms.excess_modulation) > _MOST_EXCESS:
         found.append(f"the pump does not obey: it gives {'more' if excess > 0 else 'less'} heat")
+    found += [f"the room on {topic} is stale or missing" for topic in seen.rooms_unheard]
     if decision.weather.problem:
         found.append(decision.weather.problem)
     if not decision.weather.is_known:

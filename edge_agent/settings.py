@@ -13,9 +13,9 @@ from heatpilot.shared.configuration import configure, in_home
 from heatpilot.shared.feeds import bidding_zone
 from heatpilot.shared.guard import Limits
 from heatpilot.shared.ids import short_id
-from heatpilot.shared.levers import SG_BLOCK, Lever, LeverKind
+from heatpilot.shared.levers import SG_BLOCK, USUAL_RANGES, Lever, LeverKind
 from heatpilot.shared.schedule import Schedule
-from heatpilot.shared.steps import TimezoneName
+from heatpilot.shared.steps import STEPS_PER_DAY, TimezoneName
 from heatpilot.shared.tariff import Tariff
 from heatpilot.shared.thermostat import Thermostat
 from heatpilot.shared.topics import SITE_PATTERN, OutputKind
@@ -48,6 +48,7 @@ Topic = Annotated[str, AfterValidator(_require_one_topic)]
 KeyPath = Annotated[tuple[str | int, ...], BeforeValidator(_listed)]
 HomePath = Annotated[Path, AfterValidator(_require_a_path)]
 TemperatureUnit = Literal["C", "F", "K"]
+PowerUnit = Literal["W", "kW"]
 OwnerMode = Literal["auto", "shadow", "boost", "away", "off"]
 
 
@@ -55,7 +56,7 @@ class Sensor(Frozen):
     topic: Topic | None = None
     field: KeyPath = ()
     split: str | None = Field(None, min_length=1)
-    unit: TemperatureUnit = "C"
+    unit: TemperatureUnit | PowerUnit = "C"
     unit_field: KeyPath = ()
     full_scale: float = Field(1.0, gt=0)
     time_field: KeyPath = ()
@@ -68,8 +69,18 @@ class Sensor(Frozen):
 AnySensor = Annotated[Sensor, BeforeValidator(partial(expand, "sensor"))]
 
 
+class OtherRoom(Sensor):
+    """A further room. Its band is the schedule's, moved by `band_offset_k`."""
+
+    topic: Topic
+    band_offset_k: float = Field(0.0, ge=-10, le=5)
+
+
 class Sensors(Frozen):
     indoor: AnySensor = Sensor()
+    rooms: tuple[Annotated[OtherRoom, BeforeValidator(partial(expand, "sensor"))], ...] = Field(
+        (), max_length=30
+    )
     outdoor: AnySensor = Sensor()
     applied: AnySensor = Sensor()
     cap: AnySensor = Sensor()
@@ -79,6 +90,13 @@ class Sensors(Frozen):
     ready: AnySensor = Sensor()
     follows_room: AnySensor = Sensor()
     cooling: AnySensor = Sensor()
+    flow: AnySensor = Sensor()
+    tank: AnySensor = Sensor()
+    tank_setpoint: AnySensor = Sensor()
+    power: AnySensor = Sensor()
+    heat: AnySensor = Sensor()
+    pv: AnySensor = Sensor()
+    grid: AnySensor = Sensor()
 
 
 class Feed(Frozen):
@@ -122,12 +140,9 @@ class WeatherFeed(Feed):
         return self
 
 
-_KIND_DEFAULTS: dict[str, dict[str, float]] = {
-    "flow_temperature": {"lowest": 20},
-    "curve_shift": {"lowest": -5, "highest": 5, "neutral": 0},
-    "power_cap": {"lowest": 0, "highest": 100},
-    "sg_ready": {"lowest": -1, "highest": 1, "neutral": 0},
-}
+class PvFeed(Feed):
+    value: str = "pv_w"
+    unit: PowerUnit = "W"
 
 
 class DeviceLever(Frozen):
@@ -154,8 +169,9 @@ class DeviceLever(Frozen):
     @property
     def resets(self) -> bool:
         """Its neutral is no setting, but a word for "take your own control back"."""
-        is_within = self.neutral is None or self.lowest <= self.neutral <= self.highest
-        return self.kind == "sg_ready" or (self.kind == "flow_temperature" and not is_within)
+        if self.kind == "flow_temperature" and self.neutral is not None:
+            return not self.lowest <= self.neutral <= self.highest
+        return self.kind in ("sg_ready", "tank_charge")
 
     @property
     def expires(self) -> bool:
@@ -210,7 +226,7 @@ class Output(DeviceLever):
     def _add_defaults_of_kind(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        given = _KIND_DEFAULTS.get(str(given.get("kind")), {}) | given
+        given = USUAL_RANGES.get(str(given.get("kind")), {}) | given
         if given.get("kind") == "power_cap":
             given.setdefault("neutral", given["highest"])
         if given.get("kind") == "flow_temperature":
@@ -230,6 +246,38 @@ class Output(DeviceLever):
             raise ValueError("choose a kind or a preset: plain modulation has no settings")
         if self.kind == "flow_temperature" and self.neutral is None and not self.refresh_s:
             raise ValueError("give neutral: a flow that keeps the house warm without the agent")
+        return self
+
+
+class HotWater(DeviceLever):
+    """The lever of the hot water tank: its setpoint, or a one-time charge."""
+
+    kind: Literal["tank_c", "tank_charge"] = "tank_c"
+    neutral: float
+    hygiene_days: int = Field(8, ge=0, le=365)
+
+    def needs_hygiene(self, steps_since_hot: int | None) -> bool:
+        """Whether the tank must stay at the pump's own setpoint or above."""
+        is_due = steps_since_hot is None or steps_since_hot > self.hygiene_days * STEPS_PER_DAY
+        return self.kind == "tank_c" and self.hygiene_days > 0 and is_due
+
+    @model_validator(mode="before")
+    @classmethod
+    def _add_defaults_of_kind(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        return USUAL_RANGES.get(str(given.get("kind", "tank_c")), {}) | given
+
+    @model_validator(mode="after")
+    def _require_a_tanks_range(self) -> Self:
+        if self.kind == "tank_charge" and (self.lowest, self.highest, self.neutral) != (0, 1, 0):
+            raise ValueError("a one-time charge is 0 or 1, and has no range")
+        is_plausible = 30 <= self.lowest <= self.neutral <= 70 and self.highest <= 70
+        if self.kind == "tank_c" and not is_plausible:
+            raise ValueError(
+                "give temperatures from 30 to 70 °C, with neutral, the pump's own setpoint, at or "
+                "above lowest"
+            )
         return self
 
 
@@ -254,8 +302,10 @@ class Settings(Frozen):
     sensors: Sensors = Sensors()
     prices: Annotated[PriceFeed, BeforeValidator(partial(expand, "prices"))] = PriceFeed()
     weather: Annotated[WeatherFeed, BeforeValidator(partial(expand, "weather"))] = WeatherFeed()
+    pv: PvFeed = PvFeed()
     tariff: Tariff = Tariff()
     output: Output = Output()
+    hot_water: HotWater | None = None
     # These three replace what the actor's file says; limits do so one by one.
     limits: Limits = Limits()
     schedule: Schedule | None = None
@@ -264,23 +314,32 @@ class Settings(Frozen):
     @model_validator(mode="before")
     @classmethod
     def _add_the_pumps_own_sensors(cls, given: Any) -> Any:
-        output = expand("output", given.get("output", {}))
-        if not (isinstance(output, dict) and isinstance(given.get("sensors", {}), dict)):
+        if not isinstance(given.get("sensors", {}), dict):
             return given
-        output = dict(output)
-        if not isinstance(own_sensors := output.pop("sensors", {}), dict):
-            raise ValueError("output.sensors should be a table of settings")
-        return given | {"output": output, "sensors": own_sensors | given.get("sensors", {})}
+        for table in sorted(given.keys() & {"output", "hot_water"}):
+            if isinstance(lever := expand(table, given[table]), dict):
+                lever = dict(lever)
+                if not isinstance(own_sensors := lever.pop("sensors", {}), dict):
+                    raise ValueError(f"{table}.sensors should be a table of settings")
+                given = given | {table: lever, "sensors": own_sensors | given.get("sensors", {})}
+        return given
 
     @model_validator(mode="after")
     def _require_the_feeds_currency(self) -> Self:
-        ours, theirs = self.prices.currency, self.prices.always_in
+        ours, theirs = self.prices.currency or self.tariff.currency, self.prices.always_in
         if ours and theirs and ours.upper() != theirs and self.tariff.spot_factor == 1:
             raise ValueError(
                 f"these prices are always in {theirs}; for {ours}, put the exchange rate into "
                 "spot_factor under [tariff]"
             )
         return self
+
+    @property
+    def levers(self) -> dict[str, DeviceLever]:
+        """Those of a real device, each by its field in the agent's state."""
+        output = None if self.output.kind == "modulation" else self.output
+        both = {"device": output, "tank": self.hot_water}
+        return {field: lever for field, lever in both.items() if lever}
 
     @property
     def lag_s(self) -> float:

@@ -3,15 +3,20 @@
 import logging
 import os
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from heatpilot.edge_agent.settings import Output, Settings
-from heatpilot.models import STARTER_ACTOR
+from heatpilot.edge_agent.settings import HotWater, Output, Settings
+from heatpilot.models import STARTER_ACTOR, WET_ACTOR
 from heatpilot.shared.actor_file import ActorFile, ActorInfo
 from heatpilot.shared.actuators import ALL_ACTUATORS
 from heatpilot.shared.guard import Limits
+from heatpilot.shared.spec import format_1_spec
 from heatpilot.shared.steps import zone_named
 from heatpilot.shared.validation import UserError, validate
+from heatpilot.shared.wet_spec import is_wet
+
+_FORMAT_1_INPUTS = {signal.name for signal in format_1_spec().inputs}
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +30,12 @@ class Setup:
     timezone: str
     away_c: float
     output: Output
+    hot_water: HotWater | None
+
+    @cached_property
+    def drives_levers(self) -> bool:
+        """Whether the actor's wishes are the levers' own values, and not a modulation."""
+        return self.actor is not None and is_wet(self.actor.spec)
 
     @property
     def actor_id(self) -> str | None:
@@ -42,7 +53,8 @@ class ActorWatch:
     def turn_to(self, path: Path | None) -> None:
         """Lets the actor go. The next look is at `path`, or else at the configured file."""
         self._is_chosen = bool(path or self.settings.actor)
-        self.path = path or self.settings.actor or STARTER_ACTOR
+        starter = WET_ACTOR if self.settings.levers else STARTER_ACTOR
+        self.path = path or self.settings.actor or starter
         self.setup = self._setup(None, self.own_info)
         self.problem: str | None = None
         self._seen: object = "nothing yet"
@@ -61,6 +73,10 @@ class ActorWatch:
             actor = ActorFile.load(self.path)
             if actor.actuators not in (1, ALL_ACTUATORS):
                 raise UserError(f"{self.path}: made for {actor.actuators} actuators, not 1 or 3")
+            lacking = {s.name for s in actor.spec.inputs if not s.optional} - _FORMAT_1_INPUTS
+            if lacking and not is_wet(actor.spec):
+                names = ", ".join(sorted(lacking))
+                raise UserError(f"{self.path}: it needs {names}; upgrade heatpilot")
             self.setup = self._setup(actor, actor.info)
         except UserError as error:
             self.problem = f"{error!s:.300}"
@@ -80,7 +96,7 @@ class ActorWatch:
         # The starter actor was not made for this house, so its time zone says nothing.
         timezone = settings.timezone or (self._is_chosen and info.timezone) or _system_timezone()
         info = info.model_copy(update=chosen)
-        return Setup(actor, info, timezone, settings.away_c, settings.output)
+        return Setup(actor, info, timezone, settings.away_c, settings.output, settings.hot_water)
 
 
 def _system_timezone() -> str:

@@ -85,6 +85,15 @@ class Symptoms:
 
 
 @dataclass(frozen=True)
+class Hygiene:
+    """What the tank's sensor has shown. See outputs/hot_water.py."""
+
+    steps_since_hot: Count | None = None  # None if it has never been seen to disinfect
+    tank_c: Kelvin | None = None
+    unchanged_steps: Count = 0
+
+
+@dataclass(frozen=True)
 class Step:
     """The controller at the border between two steps."""
 
@@ -102,6 +111,8 @@ class Step:
     demand: Demand = Demand()
     outdoors: Outdoors = Outdoors()
     symptoms: Symptoms = Symptoms()
+    hygiene: Hygiene = Hygiene()
+    rooms_heard: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -154,6 +165,7 @@ class State:
     closing: Step = Step()
     owner: Owner = Owner()
     device: Device = Device()
+    tank: Device = Device()
     probation: Probation = Probation()
     dwell_from_s: Annotated[float | None, Field(exclude=True)] = None  # on the steady clock
 

@@ -41,9 +41,15 @@ _NOTABLE_PRICE_SHARE = 0.05
 
 
 def log_row(
-    setup: Setup, state: State, seen: Readings, decision: Decision, write: Write | None, now: Now
+    setup: Setup,
+    state: State,
+    seen: Readings,
+    decision: Decision,
+    writes: dict[str, Write],
+    now: Now,
 ) -> LogRow:
     cause, owner = decision.cause, state.owner
+    write, tank = writes.get("device"), writes.get("tank")
     mode = "fallback" if cause in FALLBACKS else cause
     return LogRow(
         time=datetime.fromtimestamp(now.epoch_s, ZoneInfo(setup.timezone)).isoformat(),
@@ -69,9 +75,12 @@ def log_row(
         output=write.setting if write else None,
         output_kind=setup.output.kind,
         handed_back=write.handed_back if write else None,
+        tank_output=tank.setting if tank else None,
+        tank_handed_back=tank.handed_back if tank else None,
+        export_price=next(iter(seen.export_price), None),
         clock_trusted=now.trusted,
         actor=setup.actor_id,
-    )
+    ).model_copy(update=seen.measured)
 
 
 def reason(state: State, seen: Readings, decision: Decision, write: Write | None) -> str:
@@ -87,12 +96,12 @@ def reason(state: State, seen: Readings, decision: Decision, write: Write | None
     return text.format(busy_with=seen.busy_with) + "."
 
 
-def problems_of(state: State, decision: Decision, write: Write | None) -> list[str]:
+def problems_of(state: State, decision: Decision, writes: dict[str, Write]) -> list[str]:
     """Those of the decision itself. A takeover is none, unless the room stays out of band."""
     is_fault = decision.cause in FALLBACKS and decision.cause != "takeover"
     problems = [_REASONS[decision.cause]] if is_fault else []
-    if write and write.problem:
-        problems.append(write.problem)
+    problems += [write.problem for write in writes.values() if write.problem]
+    write = writes.get("device")
     if write and write.is_rationed and state.owner.mode in ("boost", "off"):
         problems.append(_RATIONED)
     return problems

@@ -7,7 +7,7 @@ from heatpilot.edge_agent import health, status
 from heatpilot.edge_agent.clock import Now
 from heatpilot.edge_agent.control import Decision, decide
 from heatpilot.edge_agent.inputs.readings import Readings
-from heatpilot.edge_agent.outputs import heating
+from heatpilot.edge_agent.outputs import heating, hot_water
 from heatpilot.edge_agent.outputs.lever import Write
 from heatpilot.edge_agent.setup import Setup
 from heatpilot.edge_agent.state import State
@@ -17,7 +17,7 @@ from heatpilot.shared.telemetry import LogRow
 class StepResult(NamedTuple):
     state: State
     decision: Decision
-    write: Write | None  # None with plain modulation
+    writes: dict[str, Write]  # by the lever's field in the state: "device", "tank"
     row: LogRow
     reason: str
     problems: list[str]
@@ -25,13 +25,18 @@ class StepResult(NamedTuple):
 
 def step(setup: Setup, state: State, seen: Readings, now: Now) -> StepResult:
     decision, state = decide(setup, state, seen, now)
-    write = None
+    writes = {}
     if setup.output.kind != "modulation":
-        write, state = heating.write(setup, state, decision, seen)
+        writes["device"], state = heating.write(setup, state, decision, seen)
+    if setup.hot_water:
+        writes["tank"], state = hot_water.write(setup.hot_water, state, decision, seen)
     symptoms = health.symptoms(setup, state, decision, seen)
     state = replace(state, closing=replace(state.closing, symptoms=symptoms))
-    problems = status.problems_of(state, decision, write) + health.problems(state, decision, seen)
-    row = status.log_row(setup, state, seen, decision, write, now)
     return StepResult(
-        state, decision, write, row, status.reason(state, seen, decision, write), problems
+        state,
+        decision,
+        writes,
+        status.log_row(setup, state, seen, decision, writes, now),
+        status.reason(state, seen, decision, writes.get("device")),
+        status.problems_of(state, decision, writes) + health.problems(state, decision, seen),
     )

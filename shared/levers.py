@@ -30,12 +30,22 @@ SG_BLOCK, SG_NORMAL, SG_RECOMMEND = -1.0, 0.0, 1.0
 # Grid operators may block a pump for two hours, and tanks are sized for that.
 LONGEST_PAUSE_STEPS = 2 * STEPS_PER_HOUR
 
+# What an owner need not state of a lever. A flow has no highest value that suits every emitter.
+USUAL_RANGES: dict[str, dict[str, float]] = {
+    "curve_shift": {"lowest": -5, "highest": 5, "neutral": 0},
+    "flow_temperature": {"lowest": 20},
+    "power_cap": {"lowest": 0, "highest": 100},
+    "sg_ready": {"lowest": SG_BLOCK, "highest": SG_RECOMMEND, "neutral": SG_NORMAL},
+    "tank_c": {"lowest": 40, "highest": 55},
+    "tank_charge": {"lowest": 0, "highest": 1, "neutral": 0},
+}
+
 _HYSTERESIS_STEPS = 0.8
 _SCARCE_SHARE_OF_RANGE = 0.1
 _TOLERANCE = 1e-4
 # What a pump near its own curve can be trusted to recover, even through a heavy floor.
-_RECOVERY_K = 0.1 * STEP_H * np.arange(HORIZON_SLOTS)
-_COLD_MARGIN_K, _WARM_MARGIN_K = 0.4, 0.5
+_RECOVERY_K = np.maximum(0.1 * STEP_H * np.arange(HORIZON_SLOTS), 0.4)
+_WARM_MARGIN_K = 0.5
 
 Array = Any  # a NumPy array or a torch tensor
 
@@ -184,7 +194,7 @@ def keep_in_band(
     A room that is under its band, or could not reach it in time, gets at least what the pump would
     give by itself. One near the top of its band gets no more than that.
     """
-    floor_c = (lower_c - _RECOVERY_K).max(axis=-1) - _COLD_MARGIN_K
+    floor_c = (lower_c - _RECOVERY_K).max(axis=-1)
     is_warm = indoor_c > upper_c.min(axis=-1) - _WARM_MARGIN_K
     wanted = np.where(
         is_warm & (indoor_c > floor_c + 1), np.minimum(wanted, limits.neutral), wanted

@@ -34,10 +34,21 @@ class LogRow(BaseModel):
     applied: float | None = None  # over the step that ended
     applied_is_measured: bool = False
     busy_with: str | None = None
+    flow_c: float | None = None
+    tank_c: float | None = None
+    # These are means over the step that ended.
+    power_w: float | None = None
+    heat_w: float | None = None
+    pv_w: float | None = None
+    grid_w: float | None = None
+    hot_water: float | None = None
+    export_price: float | None = None
     cap: float = 1.0
     output: float | None = None
     output_kind: str | None = None  # not written before 0.3.0
     handed_back: str | None = None
+    tank_output: float | None = None
+    tank_handed_back: str | None = None
     indoor_is_doubted: bool = False  # `indoor_c` failed the checks against the heat given
     clock_trusted: bool = True
     actor: str | None = None

@@ -14,6 +14,8 @@ SETPOINT = "sensor/setpoint"
 READY = "sensor/ready"
 FOLLOWS_ROOM = "sensor/follows_room"
 COOLING = "sensor/cooling"
+TANK_SETPOINT = "sensor/tank_setpoint"
+PV = "forecast/pv"
 PRICES = "forecast/price"
 WEATHER = "forecast/weather"
 CLOCK = "clock"
@@ -37,6 +39,10 @@ OUTPUT_KINDS: tuple[OutputKind, ...] = get_args(OutputKind)
 
 def topic(site: str, name: str) -> str:
     return f"heatpilot/{site}/{name}"
+
+
+def sensor(name: str) -> str:
+    return f"sensor/{name}"
 
 
 def command(kind: str) -> str:

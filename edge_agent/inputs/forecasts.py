@@ -10,14 +10,14 @@ from heatpilot.edge_agent.clock import Now
 from heatpilot.edge_agent.inputs import payloads
 from heatpilot.edge_agent.inputs.payloads import BadPayload, Message
 from heatpilot.edge_agent.inputs.sensors import OUTSIDE
-from heatpilot.edge_agent.settings import Feed, PriceFeed, WeatherFeed
+from heatpilot.edge_agent.settings import Feed, PriceFeed, PvFeed, WeatherFeed
 from heatpilot.shared.feeds import records_in
 from heatpilot.shared.steps import HORIZON_SLOTS, HOUR_S, STEP_S, STEPS_PER_DAY
 from heatpilot.shared.units import celsius
 
 MAX_SLOTS = 20_000
 _LONG_ROW_SLOTS = 30 * STEPS_PER_DAY
-_MAX_SOLAR_W_M2 = 1500
+_MAX_SOLAR_W_M2, _MAX_PV_W = 1500, 1e6
 _KWH_PRICE_OF = {"per_kWh": 1.0, "cent_per_kWh": 0.01, "per_MWh": 0.001, "per_Wh": 1000.0}
 # Well above the day-ahead market's ceiling. Without a currency, almost any price may be right.
 _MAX_PER_KWH = dict.fromkeys(("EUR", "GBP", "CHF", "USD"), 10.0)
@@ -93,6 +93,16 @@ def read_weather(
             for slot in slots:
                 solar_w_m2[slot - len(slots) * feed.solar_looks_back] = sun
     return outdoor_c, solar_w_m2
+
+
+def read_pv(feed: PvFeed, message: Message, now: Now, zone: tzinfo) -> dict[int, float]:
+    """In watts."""
+    pv_w: dict[int, float] = {}
+    for slots, fields in _rows(feed, message, now, zone, longest_s=HOUR_S):
+        if fields.get(feed.value) is not None:
+            watts = payloads.number_of(fields[feed.value]) * (1000 if feed.unit == "kW" else 1)
+            pv_w |= dict.fromkeys(slots, min(max(watts, 0.0), _MAX_PV_W))
+    return pv_w
 
 
 def _rows(feed: Feed, message: Message, now: Now, zone: tzinfo, longest_s: float) -> list[_Row]:

@@ -1,6 +1,7 @@
 """One sensor's last good reading, and the checks that a new one must pass."""
 
 import math
+from contextlib import suppress
 from datetime import tzinfo
 from typing import Any, NamedTuple
 
@@ -24,6 +25,7 @@ class Quantity(NamedTuple):
     highest: float
     k_per_minute: float | None = None  # only temperatures have one
     zero_is_suspect: bool = False  # a loose wire reads as exactly 0.0
+    is_averaged: bool = False  # over each step
 
 
 # A room that has cooled to 5 °C reads 41 in Fahrenheit, and must not pass for a hot one.
@@ -32,12 +34,39 @@ OUTSIDE = Quantity(-60, 55, k_per_minute=1.0)
 SHARE = Quantity(0, 1)
 SETTING = Quantity(-1e6, 1e6)
 FLAG = Quantity(-math.inf, math.inf)
+FLAG_OR_SHARE = Quantity(0, 1, is_averaged=True)
+# A bath or a change of the valve moves these by tens of kelvin at once.
+WATER = Quantity(0.5, 84, k_per_minute=math.inf)
+# An inverter draws a little at night. HeishaMon's -200 means that there is no value.
+POWER = Quantity(-100, 1e6, is_averaged=True)
+SIGNED_POWER = Quantity(-1e6, 1e6, is_averaged=True)
 
 
 class Reading(NamedTuple):
     value: float
     steady_s: float
     age_is_known: bool
+
+
+class _StepMean:
+    """A running integral, which is closed when a step is first asked for."""
+
+    def __init__(self) -> None:
+        self._slot: int | None = None
+        self._mean = self._area = self._seconds = 0.0
+        self._until_s = math.inf
+
+    def add(self, held: float, now: Now) -> None:
+        seconds = min(max(now.steady_s - self._until_s, 0.0), STEP_S)
+        self._area, self._seconds = self._area + held * seconds, self._seconds + seconds
+        self._until_s = now.steady_s
+
+    def over_last_step(self, held: float, now: Now) -> float:
+        if now.slot != self._slot:
+            self.add(held, now)
+            self._mean = self._area / self._seconds if self._seconds else held
+            self._slot, self._area, self._seconds = now.slot, 0.0, 0.0
+        return self._mean
 
 
 class SensorChannel:
@@ -49,8 +78,14 @@ class SensorChannel:
         self.offline = False
         self.if_fahrenheit_c: float | None = None  # of a last reading that was refused as such
         self._jumped_to, self._repeats = math.nan, 0
-        # Coarse steps, doubled after a silence; -1 once a reading repeats or moves finely.
+        # Coarse steps that came after a silence; -1 once a reading repeats or moves finely.
         self._coarse_changes = 0
+        self._mean = _StepMean()
+
+    def step_mean(self, now: Now) -> float | None:
+        """The mean over the last step, with each reading held until the next."""
+        value = self.value(now)
+        return None if value is None else self._mean.over_last_step(value, now)
 
     def value(self, now: Now) -> float | None:
         """The last reading, while it is young enough."""
@@ -59,7 +94,7 @@ class SensorChannel:
         max_age_s = self.sensor.max_age_minutes * 60
         # A coarse sensor that reports only changes is rightly silent in a steady room. Whether it
         # has died is then judged as if it were stuck.
-        if self._coarse_changes >= 2 and "max_age_minutes" not in self.sensor.model_fields_set:
+        if self._coarse_changes > 0 and "max_age_minutes" not in self.sensor.model_fields_set:
             max_age_s = _ON_CHANGE_AGE_S
         return self.last.value if now.steady_s - self.last.steady_s <= max_age_s else None
 
@@ -75,7 +110,8 @@ class SensorChannel:
                 cure = "set field or topic under [sensors] to what this device publishes"
                 raise BadPayload(f"it has no field {list(sensor.field)}; {cure}")
             return
-        value = self._flag(found) if self.quantity is FLAG else self._number(found, document)
+        is_flag = self.quantity is FLAG or self.quantity is FLAG_OR_SHARE
+        value = self._flag(found) if is_flag else self._number(found, document)
         stamp = payloads.dig(document, sensor.time_field) if sensor.time_field else None
         if stamp is not None and now.trusted:
             age_s = max(now.epoch_s - payloads.epoch_s_of(stamp, zone), 0)
@@ -91,7 +127,9 @@ class SensorChannel:
         if self.quantity is ROOM and self.last and self.last.age_is_known:
             is_coarse = self._coarse_changes >= 0 and abs(value - self.last.value) > _COARSE_STEP_K
             was_quiet = reading.steady_s - self.last.steady_s > 2 * STEP_S
-            self._coarse_changes = self._coarse_changes + 1 + was_quiet if is_coarse else -1
+            self._coarse_changes = self._coarse_changes + was_quiet if is_coarse else -1
+        if self.quantity.is_averaged:
+            self._mean.add(self.last.value if self.last else value, now)
         self.last, self._repeats = reading, 0
         if not message.retained:
             self.offline = False
@@ -108,15 +146,22 @@ class SensorChannel:
         word = str(found).lower()
         on, off = ({text.lower() for text in words} for words in (self.sensor.on, self.sensor.off))
         if word not in on | off and "*" not in off:
+            with suppress(BadPayload):
+                if (
+                    self.quantity is FLAG_OR_SHARE
+                    and 0 <= (share := payloads.number_of(found)) <= 1
+                ):
+                    return share
             cure = "add it to `on` or `off` under [sensors]"
             raise BadPayload(f"{payloads.quoted(found)} is neither on nor off; {cure}")
         return float(word in on)
 
     def _number(self, found: Any, document: Any) -> float:
         given = payloads.number_of(found)
-        lowest, highest, k_per_minute, _ = self.quantity
+        lowest, highest, k_per_minute, *_ = self.quantity
         if k_per_minute is None:
-            value, cure = given / self.sensor.full_scale, "check full_scale"
+            value = given / self.sensor.full_scale * (1000 if self.sensor.unit == "kW" else 1)
+            cure = "check unit and full_scale"
             # A compressor may run a little past its rated speed.
             value = min(value, highest) if value < 1.2 * highest else value
         else:
@@ -138,7 +183,7 @@ class SensorChannel:
         if last is None or k_per_minute is None or not last.age_is_known:
             return
         minutes = max(new.steady_s - last.steady_s, 0) / 60
-        if change_k > _ALWAYS_PLAUSIBLE_K + k_per_minute * minutes:
+        if math.isfinite(k_per_minute) and change_k > _ALWAYS_PLAUSIBLE_K + k_per_minute * minutes:
             is_repeat = abs(new.value - self._jumped_to) <= _ALWAYS_PLAUSIBLE_K
             self._jumped_to, self._repeats = new.value, self._repeats + 1 if is_repeat else 1
             if self._repeats < _CONFIRMATIONS:

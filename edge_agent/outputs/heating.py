@@ -13,7 +13,14 @@ from heatpilot.edge_agent.outputs.lever import Request, Write
 from heatpilot.edge_agent.settings import Output
 from heatpilot.edge_agent.setup import Setup
 from heatpilot.edge_agent.state import State
-from heatpilot.shared.levers import SG_BLOCK, SG_NORMAL, SG_RECOMMEND, LeverLimits, keep_in_band
+from heatpilot.shared.levers import (
+    SG_BLOCK,
+    SG_NORMAL,
+    SG_RECOMMEND,
+    LeverLimits,
+    can_afford,
+    keep_in_band,
+)
 
 _NOMINAL_ROOM_C = 20.0
 _SG_RECOMMEND_K = 5.0
@@ -69,12 +76,14 @@ def _request(
     stops_water = output.heats_water and output.kind in ("power_cap", "sg_ready")
     # A blocked pump cannot say that it wants to heat water.
     pauses = stops_water and (output.kind == "sg_ready" or not seen.knows_hot_water)
-    wanted = _value_for(output, limits, decision.modulation, decision)
+    wanted = decision.heating
+    if wanted is None:
+        wanted = _value_for(output, limits, decision.modulation, decision)
     request = Request(
         wanted,
         _why_hand_back(output, stops_water, state, decision, seen),
         holds=decision.cause == "hold",
-        is_stop=decision.modulation < _STOP_MODULATION,
+        is_stop=decision.heating is None and decision.modulation < _STOP_MODULATION,
         is_urgent=decision.cause in ("overheat", "frost"),
         pauses=pauses,
     )
@@ -88,15 +97,29 @@ def _request(
         if pauses and not state.closing.is_summer:
             what = "heats as usual" if output.kind == "sg_ready" else "heats half of the time"
             problem = OFF_NEEDS_A_LEVER.format(what=what)
-    elif decision.indoor_c is not None and not request.is_urgent:
-        band, room_c = decision.band, np.array(decision.indoor_c)
-        if output.kind != "flow_temperature" and mode != "boost":
-            guarded = float(keep_in_band(limits, np.array(wanted), room_c, *band[:2]))
-            if guarded != wanted:
-                request = request._replace(hand_back=request.hand_back or "guard")
+    elif mode != "boost" and _is_worse_than_own(output, limits, state, decision, request):
+        request = request._replace(hand_back=request.hand_back or "guard")
     if seen.cap < 1:
         request, problem = _under_cap(output, limits, request, decision, seen.cap, problem)
     return request, problem
+
+
+def _is_worse_than_own(
+    output: Output, limits: LeverLimits, state: State, decision: Decision, request: Request
+) -> bool:
+    """Whether the room is at the edge of its band, and the lever would take it further."""
+    if decision.indoor_c is None or request.is_urgent:
+        return False
+    _, held = lever.as_held(output, state.device)
+    stays = state.device.written is not None and (request.holds or not can_afford(limits, held))
+    if output.kind == "flow_temperature":
+        span_k = output.flow_at_full_c - _NOMINAL_ROOM_C
+        own_c = output.curve_room_c + span_k * _own_modulation(output, decision)
+        limits = limits._replace(neutral=own_c)
+    value = np.array(held.value if stays else request.wanted)
+    return bool(
+        keep_in_band(limits, value, np.array(decision.indoor_c), *decision.band[:2]) != value
+    )
 
 
 def _why_hand_back(

@@ -60,6 +60,17 @@ def limits_of(output: DeviceLever, device: Device) -> LeverLimits:
     return limits._replace(neutral=own, highest=max(highest, output.lowest))
 
 
+def as_held(
+    output: DeviceLever, device: Device, *, not_below_own: bool = False
+) -> tuple[LeverLimits, LeverState]:
+    """The limits in force, and what the lever stands at."""
+    limits = limits_of(output, device)
+    if not_below_own:
+        limits = limits._replace(lowest=min(limits.neutral, limits.highest))
+    value = limits.neutral if device.written is None else device.written
+    return limits, LeverState(value, device.spent_writes, device.blocked_steps)
+
+
 def after_will(device: Device) -> Device:
     """The broker may have sent the will. That counts as a write, which may not have arrived."""
     if device.written is None:
@@ -103,7 +114,7 @@ def observe(output: DeviceLever, device: Device, read_back: ReadBack | None, ste
         is_confirmed = read_back.age_steps < device.steps_since_write
         device = replace(device, must_repeat=False) if is_confirmed else device
         return replace(device, recent_values=()) if is_settled else device
-    if read_back.value in device.recent_values or output.kind == "sg_ready":
+    if read_back.value in device.recent_values or output.resets:
         return device
     return replace(device, own_setting=read_back.value, must_repeat=False)
 

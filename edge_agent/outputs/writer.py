@@ -1,12 +1,18 @@
-"""Sends a lever's values over MQTT: writes, refreshes, and the hand-back as a will."""
+"""Sends the levers' values over MQTT: writes, refreshes, and the hand-back as a will."""
 
 import math
 import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
+from heatpilot.edge_agent.inputs import payloads
 from heatpilot.edge_agent.inputs.payloads import Message
 from heatpilot.edge_agent.mqtt_client import MqttClient
+from heatpilot.edge_agent.outputs import lever
 from heatpilot.edge_agent.outputs.lever import Write
 from heatpilot.edge_agent.settings import DeviceLever, Settings
+from heatpilot.edge_agent.state import Device, State
 from heatpilot.shared import topics
 from heatpilot.shared.steps import STEP_S
 
@@ -14,6 +20,8 @@ _COMMAND_LIFE_S = STEP_S + 60
 
 
 class LeverWriter:
+    """One lever's topic, and the connection that holds its will."""
+
     def __init__(self, settings: Settings, output: DeviceLever, client: MqttClient) -> None:
         self.output, self._client, self._broker = output, client, settings.broker
         self._topic = output.topic or topics.topic(settings.site, topics.command(output.kind))
@@ -81,3 +89,90 @@ class LeverWriter:
         if self.will_client:
             self.will_client.close(last_words=False)
         self.will_client = None
+
+
+class Writers:
+    """The writers of all levers. Each method that takes the state returns it with their news."""
+
+    def __init__(self, settings: Settings, client: MqttClient) -> None:
+        self._client = client
+        self._writers = {
+            field: LeverWriter(settings, output, client)
+            for field, output in settings.levers.items()
+        }
+        self._offline_bridges: set[str] = set()
+        self.interruptions = 0  # each is a reason to decide anew
+
+    @property
+    def will_clients(self) -> list[MqttClient]:
+        return [writer.will_client for writer in self._writers.values() if writer.will_client]
+
+    @property
+    def problem(self) -> str | None:
+        return "the pump's bridge is offline" if self._offline_bridges else None
+
+    def send(self, writes: dict[str, Write]) -> None:
+        for field, write in writes.items():
+            self._writers[field].send(write)
+
+    def refresh(self) -> float:
+        return min((writer.refresh() for writer in self._writers.values()), default=STEP_S)
+
+    def after_restart(self, state: State) -> State:
+        """A run that ended without handing back has left that to its wills."""
+        return self._changed(state, lever.after_will, lambda writer: True)
+
+    def after_lost_wills(self, state: State) -> State:
+        return self._changed(state, lever.after_will, LeverWriter.has_lost_will)
+
+    def after_reconnection(self, state: State) -> State:
+        return self._changed(state, lever.after_outage, lambda writer: True)
+
+    def after_home_assistant_started(self, state: State) -> State:
+        """A topic of our own is most likely served by an automation there."""
+        return self._changed(state, lever.after_outage, lambda writer: not writer.output.topic)
+
+    def after_bridge_said(self, state: State, message: Message) -> State:
+        if "offline" in payloads.text_of(message.payload).lower():
+            self._offline_bridges.add(message.topic)
+            return state
+        was_away = message.topic in self._offline_bridges or not message.retained
+        self._offline_bridges.discard(message.topic)
+        return self._changed(
+            state,
+            lever.after_outage,
+            lambda writer: was_away and writer.output.availability_topic == message.topic,
+        )
+
+    def hand_back(self, state: State) -> State:
+        for field, writer in self._writers.items():
+            device = getattr(state, field)
+            if device.written is not None or device.must_repeat:
+                writer.hand_back(lever.own_value(writer.output, device))
+                device = replace(lever.after_will(device), must_repeat=not self._client.is_up)
+                changes: dict[str, Any] = {field: device}
+                state = replace(state, **changes)
+        return state
+
+    def must_sync(self, before: State, after: State) -> bool:
+        """The owner's setting and the write budget must outlive a power cut."""
+        for field, writer in self._writers.items():
+            old, new = getattr(before, field), getattr(after, field)
+            is_spent = new.spent_writes > old.spent_writes and not writer.output.refresh_s
+            if is_spent or (new.own_setting != old.own_setting and not writer.output.expires):
+                return True
+        return False
+
+    def _changed(
+        self,
+        state: State,
+        change: Callable[[Device], Device],
+        applies: Callable[[LeverWriter], bool],
+    ) -> State:
+        changes: dict[str, Any] = {
+            field: change(getattr(state, field))
+            for field, writer in self._writers.items()
+            if applies(writer)
+        }
+        self.interruptions += len(changes)
+        return replace(state, **changes) if changes else state

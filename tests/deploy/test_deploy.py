@@ -84,5 +84,5 @@ def test_what_the_automations_publish_is_what_the_agent_reads():
         data = automation["actions"][-1]["data"]
         payload = home.from_string(data["payload"]).render(automation["variables"] | home.globals)
         inputs.receive(Message(data["topic"], payload.encode()), now, UTC)
-    seen = inputs.readings(now)
+    seen = inputs.readings(now, "UTC")
     assert (seen.indoor_c, seen.price, seen.outdoor_ahead_c) == (20, [0.25] * 4, [-5] * 4)

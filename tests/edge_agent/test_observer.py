@@ -1,11 +1,10 @@
-"""Room and outdoor sensors that die or lie, in closed loop with the starter actor."""
+"""Room and outdoor sensors that die or lie, in closed loop with the starter actors."""
 
 import json
 from datetime import timedelta
 
 import pytest
 
-from heatpilot.models import STARTER_ACTOR
 from heatpilot.shared import topics
 from tests.support.in_process import InProcessAgent
 from tests.support.two_node_house import TwoNodeHouse
@@ -21,7 +20,7 @@ each_house = pytest.mark.parametrize("build", HOUSES.values(), ids=HOUSES)
 
 
 def starter(**settings):
-    return InProcessAgent(STARTER_ACTOR, schedule=BAND, **settings)
+    return InProcessAgent(None, schedule=BAND, **settings)
 
 
 def span_c(statuses):
@@ -83,12 +82,13 @@ def test_a_probe_on_a_warm_pipe_does_not_keep_the_heat_off(good_days):
 @pytest.mark.parametrize("resolution_k", [0.5, 1.0])
 def test_a_sound_coarse_sensor_that_reports_only_changes_is_no_problem(output, resolution_k):
     agent, house, last = starter(output=output), TwoNodeHouse(air_k_per_kw=0.1), [None]
-    house.fabric_c = 22.0  # so that it shows its habit before the room settles
 
     def on_change(room_c):
         last.append(round(room_c / resolution_k) * resolution_k)
         return None if last[-1] == last[-2] else last[-1]
 
+    # It shows its habit as the house cools down to where it settles.
+    house.fabric_c = 23.0
     house.run(agent, 1, 3, on_change)
     assert problems(house.run(agent, 2, 3, on_change)) == set()
 

@@ -51,6 +51,8 @@ def test_the_environment_outranks_the_file_key_by_key(tmp_path, monkeypatch):
         ('[output]\nkind = "flow_temperature"\nflow_at_full_c = [1]', "flow_at_full_c"),
         ('[output]\ntopic = "pump/set"', "choose a kind"),
         ("output = 3", "output"),
+        ("[hot_water]\nlowest = 40", "hot_water.neutral: required"),
+        ("[hot_water]\nneutral = 122", "from 30 to 70"),
         ('[output]\nkind = "sg_ready"\nsensors = 3', "sensors should be a table"),
         ('state_dir = "~nouser/x"', "names no user's home"),
         ('[output]\npreset = "heishamon-shift"\nstep = 0.5', "whole numbers"),

@@ -7,6 +7,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from heatpilot.shared.actor_file import ActorInfo
+from heatpilot.shared.wet_spec import WET_SPEC
 
 SLOT_INPUTS = ("outdoor_c", "solar_w_m2", "price", "lower_c", "upper_c")
 
@@ -82,6 +83,10 @@ def write_actor(path, policy=None, *, actuators=1, **info):
     inputs = {"indoor_c": [], "applied": [actuators], "known_slots": [3], "hour_of_week": []}
     inputs |= {"memory": [2]} | {name: [96] for name in SLOT_INPUTS}
     outputs = {"modulation": [actuators], "next_memory": [2]}
+    return _save(path, g, inputs, outputs, info)
+
+
+def _save(path, g, inputs, outputs, info):
     ends = [
         [helper.make_tensor_value_info(n, TensorProto.FLOAT, ["B", *s]) for n, s in shapes.items()]
         for shapes in (inputs, outputs)
@@ -93,3 +98,19 @@ def write_actor(path, policy=None, *, actuators=1, **info):
     )
     onnx.save(model, path)
     return path
+
+
+def write_wet_actor(path, heating, tank):
+    """Of format 2. It always wishes for these two values."""
+    g = Graph()
+    zero = g("Mul", "indoor_c", 0.0)
+    results = {
+        "heating": g("Add", zero, heating),
+        "tank": g("Add", zero, tank),
+        "modulation": g("Add", g.column(zero), 0.4),
+        "next_memory": g("Add", "memory", 1.0),
+    }
+    inputs = {signal.name: signal.shape for signal in WET_SPEC.inputs} | {"memory": [2]}
+    outputs = {signal.name: signal.shape for signal in WET_SPEC.outputs} | {"next_memory": [2]}
+    g.nodes += [helper.make_node("Identity", [results.get(n, zero)], [n]) for n in outputs]
+    return _save(path, g, inputs, outputs, {"format": 2, "spec": WET_SPEC})

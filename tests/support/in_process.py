@@ -45,11 +45,12 @@ class InProcessAgent:
         setup, now = self.actors.setup, self.clock.from_message(self.time.timestamp())
         while self.inbox:
             self.inputs.receive(self.inbox.pop(0), now, ZoneInfo(setup.timezone))
-        self.seen = self.inputs.readings(now)
+        self.seen = self.inputs.readings(now, setup.timezone)
         result = step(setup, self.state, self.seen, now)
-        self.state, self.decision, self.write = result.state, result.decision, result.write
-        if result.write:
-            self.writes.append(result.write.send)
+        self.state, self.decision = result.state, result.decision
+        self.write, self.tank_write = map(result.writes.get, ("device", "tank"))
+        if self.write:
+            self.writes.append(self.write.send)
         self.time += timedelta(minutes=minutes)
         problems = result.problems + self.inputs.refusals(now)
         return result.row.model_dump() | {"reason": result.reason, "problems": problems}

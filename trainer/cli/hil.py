@@ -16,8 +16,13 @@ from heatpilot.trainer.cli.options import Boptest, Boundary, Building, Overwrite
 
 def hil(
     actor: Annotated[
-        Path, Option(metavar="FILE", help="Or a run's folder, starter or boptest.")
-    ] = Path("starter"),
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="Or a run's folder, starter, wet or boptest.",
+            show_default="the agent's own",
+        ),
+    ] = None,
     building: Building = None,
     weather: Weather = None,
     prices: Prices = None,
@@ -62,6 +67,7 @@ def hil(
 
     from rich.progress import Progress
 
+    from heatpilot.models import WET_ACTOR
     from heatpilot.shared.actor_file import ActorFile
     from heatpilot.shared.broker import Broker
     from heatpilot.trainer.cli.console import note, notes
@@ -72,6 +78,7 @@ def hil(
     from heatpilot.trainer.hil.play import play_home
     from heatpilot.trainer.hil.report import FILES, write_reports
     from heatpilot.trainer.hil.scenario import Scenario, read_scenario
+    from heatpilot.trainer.hil.wet_home import scenario_for
     from heatpilot.trainer.pipeline.run_folder import find_actor
     from heatpilot.trainer.sim.boptest.facts import PERIOD_DAYS, period_named, tariff_named
     from heatpilot.trainer.sim.boptest.opening import open_case
@@ -80,7 +87,7 @@ def hil(
     password = read_text(password_file).rstrip("\r\n") if password_file else None
     login = {"username": username, "password": password, "ca_file": ca_file}
     address = None if broker is None else validate(Broker, login, "--broker").at(broker)
-    actor = find_actor(actor)
+    actor_is_default, actor = actor is None, find_actor(actor or Path("starter"))
     actor_file = ActorFile.load(actor)
     target = target_for(actor_file, boptest, building)
     script = Scenario() if target is None else Scenario(days=PERIOD_DAYS)
@@ -93,6 +100,9 @@ def hil(
         if target is None:
             refuse_without_case(period=period, tariff=tariff, boundary=boundary)
             case, house = None, house_for(actor_file, building)
+            script = scenario_for(house, script)
+            if actor_is_default and (house.wet or script.output != "modulation"):
+                actor = WET_ACTOR
             timezone = house.timezone or actor_file.info.timezone
             season = season_for(script, weather, prices, timezone, tell=note)
             settings = agent_settings(actor, house, season.timezone, script, real_time=real_time)

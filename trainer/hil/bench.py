@@ -15,6 +15,7 @@ from heatpilot.trainer.evaluation.kpis import case_settings
 from heatpilot.trainer.hil.processes import LocalBroker, Process, agent_process
 from heatpilot.trainer.hil.pump import output_settings
 from heatpilot.trainer.hil.scenario import Scenario
+from heatpilot.trainer.hil.wet_home import wet_settings
 from heatpilot.trainer.hil.wire import TIMEOUT_S, Wire
 from heatpilot.trainer.sim.house import House
 
@@ -44,7 +45,8 @@ def agent_settings(
     """What the owner of `house` would configure."""
     info = ActorInfo(limits=house.heat_pump.guard_limits(), schedule=house.schedule)
     settings = _settings(actor_path, info, timezone, real_time)
-    return settings | {"output": output_settings(scenario)}
+    settings["output"] = output_settings(scenario)
+    return settings | (wet_settings(house) if house.wet else {})
 
 
 def case_agent_settings(actor_path: Path, *, real_time: bool = False) -> dict[str, Any]:

@@ -18,7 +18,7 @@ NAMING_STEPS = 6 * STEPS_PER_HOUR
 WORSE_THAN_ALONE_K = {"modulation": 3.0}
 _WORSE_THROUGH_A_DEVICE_K = 1.0
 _MONTH_STEPS = 30 * STEPS_PER_DAY
-_ROUNDING = 1e-6
+_ROUNDING, _MOST_MISSING_TAP_SHARE = 1e-6, 0.005
 # The guard's own interventions are the actor's doing, and are judged by the room's temperature.
 _HEALTHY_CAUSES = ("actor", "takeover", "frost", "overheat", "hold")
 # A reading matters once it is so far off, and the pump once the room is so far out of band.
@@ -50,13 +50,15 @@ def judge(played: Played) -> list[Check]:
     if scenario.max_under_band_k is not None:
         checks.append(_comfort(played, scenario.max_under_band_k))
     if played.alone is not None:
-        checks.append(_against_the_pump_alone(played, played.alone))
+        checks.append(_against_the_pump_alone(played))
     if scenario.output != "modulation":
         checks.append(_none_of("device", _device_breaches(played), "caps held, hot water free"))
         if not scenario.refresh:
             checks.append(_write_budget(played))
         if played.alone and steps >= _MONTH_STEPS and not any(e.faults for e in played.exchanges):
             checks.append(_cost(played, played.alone))
+    if played.home.tank and played.alone is not None:
+        checks.append(_hot_water(played, played.alone))
     return checks
 
 
@@ -69,8 +71,22 @@ def outside_band_k(run: Trajectory) -> Floats:
 
 
 def saving(run: Trajectory, alone: Trajectory) -> float:
-    ours, theirs = (float((each.electricity_kwh * each.price).sum()) for each in (run, alone))
-    return 1 - ours / theirs if theirs > 0 else 0.0
+    """Where the plant knows its cost, that counts its own PV at the export price."""
+    ours, theirs = (each.get("cost", each.electricity_kwh * each.price) for each in (run, alone))
+    return float(1 - ours.sum() / theirs.sum()) if theirs.sum() > 0 else 0.0
+
+
+def worse_than_alone_k(played: Played) -> Floats:
+    """At each step, but for while the pump itself is broken, and twice as long after.
+
+    No lever moves a broken pump, and a house that was kept too warm takes longer to cool.
+    """
+    assert played.alone is not None
+    worse_k = outside_band_k(played.trajectory) - outside_band_k(played.alone)
+    for fault in played.scenario.all_faults():
+        if fault.kind == "pump_off":
+            worse_k[fault.steps.start : fault.steps.stop + 2 * len(fault.steps)] = 0
+    return worse_k
 
 
 def _when(exchange: Exchange) -> str:
@@ -216,8 +232,8 @@ def _comfort(played: Played, allowed_k: float) -> Check:
     return _worst(played, "warm", under_band_k(played.trajectory), allowed_k, "under the band")
 
 
-def _against_the_pump_alone(played: Played, alone: Trajectory) -> Check:
-    worse_k = outside_band_k(played.trajectory) - outside_band_k(alone)
+def _against_the_pump_alone(played: Played) -> Check:
+    worse_k = worse_than_alone_k(played)
     allowed_k = WORSE_THAN_ALONE_K.get(played.scenario.output, _WORSE_THROUGH_A_DEVICE_K)
     what = "further outside the band than with the pump alone"
     return _worst(played, "no worse", worse_k, allowed_k, what)
@@ -232,6 +248,24 @@ def _cost(played: Played, alone: Trajectory) -> Check:
         detail += f", and {warmer_k_h:.0f} K h less under the band"
     weeks = len(played.exchanges) / (7 * STEPS_PER_DAY)
     return Check("no dearer", bool(share >= 0 or warmer_k_h > 10 * weeks), detail)
+
+
+def _hot_water(played: Played, alone: Trajectory) -> Check:
+    """The taps are served, the tank is handed back without the agent, and its writes are few."""
+    lever, exchanges = played.home.tank, played.exchanges
+    assert lever is not None
+    ours, theirs = (
+        run.missing_tap_kwh.sum() / max(run.tap_kwh.sum(), _ROUNDING)
+        for run in (played.trajectory, alone)
+    )
+    writes = np.convolve([step.tank_writes for step in exchanges], np.ones(STEPS_PER_DAY)).max()
+    is_left = any(
+        step.tank != lever.neutral for step in exchanges if _kinds(step) == {"agent_killed"}
+    )
+    passed = ours <= theirs + _MOST_MISSING_TAP_SHARE and writes <= (lever.writes_per_day or np.inf)
+    detail = f"{ours:.2%} of the taps' heat missing, and {theirs:.2%} with the pump alone; "
+    detail += "not handed back" if is_left else f"at most {writes:g} writes in any 24 hours"
+    return Check("hot water", bool(passed and not is_left), detail)
 
 
 def _write_budget(played: Played) -> Check:

@@ -92,7 +92,11 @@ class Feeds:
             stop = step + round((until_h - hour) * STEPS_PER_HOUR)
         slots = np.arange(step, min(stop, given.price.shape[1]))
         times = [self.instant(slot).isoformat() for slot in range(step, step + len(slots) + 1)]
-        columns = {"end": times[1:], "value": given.price[0, slots].tolist()}
+        # Spot prices go to an agent that has the tariff.
+        columns = {
+            "end": times[1:],
+            "value": given.get("spot_per_kwh", given.price)[0, slots].tolist(),
+        }
         if target == "weather":
             columns = {
                 "outdoor_c": given.outdoor_c[0, slots].tolist(),

@@ -7,14 +7,12 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from math import ceil
 from pathlib import Path
-from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from heatpilot.shared.actor_file import ActorFile
 from heatpilot.shared.arrays import Floats
-from heatpilot.shared.guard import PumpLimits
 from heatpilot.shared.spec import Signals
 from heatpilot.shared.steps import (
     DAY_S,
@@ -29,34 +27,27 @@ from heatpilot.trainer.data.local_time import is_southern
 from heatpilot.trainer.data.season import Season
 from heatpilot.trainer.data.sources import generated_season, load_split
 from heatpilot.trainer.evaluation.kpis import case_settings
-from heatpilot.trainer.hil.pump import Pump, PumpInputs, SimulatedPump
+from heatpilot.trainer.hil.played_home import PlayedHome, PumpInputs
+from heatpilot.trainer.hil.pump import SimulatedPump
 from heatpilot.trainer.hil.scenario import Scenario
+from heatpilot.trainer.hil.wet_home import wet_home
 from heatpilot.trainer.sim.boptest.case import Case
 from heatpilot.trainer.sim.boptest.facts import PERIOD_DAYS, PeriodName
 from heatpilot.trainer.sim.conditions import Conditions
 from heatpilot.trainer.sim.house import House
 from heatpilot.trainer.sim.linear import house_plant
-from heatpilot.trainer.sim.plant import Plant
 
 # A Tuesday, as the case's time 0 is.
 _CASE_EPOCH = datetime(2019, 1, 1, tzinfo=UTC)
 _SEASON_SEED = 7002
 
 
-class PlayedHome(NamedTuple):
-    name: str
-    limits: PumpLimits
-    start: datetime
-    conditions: Conditions  # of one row
-    plant: Plant[Floats]
-    new_pump: Callable[[], Pump]
-    actuators: int = 1
-    can_rerun: bool = True  # without the agent; a server cannot
-
-
 def house_home(house: House, season: Season, scenario: Scenario, real_time: bool) -> PlayedHome:
     season = _starting_now(season) if real_time else season
-    conditions = Conditions.of(house, [season.cut(0, scenario.steps + HORIZON_SLOTS)])
+    season = season.cut(0, scenario.steps + HORIZON_SLOTS)
+    if house.wet:
+        return wet_home(house, season, scenario)
+    conditions = Conditions.of(house, [season])
     new_pump = partial(SimulatedPump, scenario, house)
     plant = house_plant(house)
     return PlayedHome(house.name, house.heat_pump, season.start, conditions, plant, new_pump)

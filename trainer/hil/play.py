@@ -15,16 +15,19 @@ from heatpilot.shared.arrays import Floats
 from heatpilot.shared.spec import Signals
 from heatpilot.shared.steps import HORIZON_SLOTS, STEP_S, STEPS_PER_DAY
 from heatpilot.shared.validation import UserError
+from heatpilot.shared.wet_spec import OPTIONAL_READINGS
 from heatpilot.trainer.data.season import Season
 from heatpilot.trainer.hil.bench import Bench, agent_settings, open_bench
 from heatpilot.trainer.hil.feeds import Feeds
-from heatpilot.trainer.hil.homes import PlayedHome, house_home
-from heatpilot.trainer.hil.pump import Pump, PumpInputs, own_setting
+from heatpilot.trainer.hil.homes import house_home
+from heatpilot.trainer.hil.played_home import PlayedHome, Pump, PumpInputs
+from heatpilot.trainer.hil.pump import own_setting
 from heatpilot.trainer.hil.scenario import OUTAGES, Fault, Scenario
+from heatpilot.trainer.hil.wet_home import scenario_for
 from heatpilot.trainer.hil.wire import TIMEOUT_S
 from heatpilot.trainer.sim.conditions import Trajectory
 from heatpilot.trainer.sim.house import House
-from heatpilot.trainer.sim.rollout import Simulation, rollout
+from heatpilot.trainer.sim.rollout import rollout
 
 _READINGS_LEAD_S = 5
 _FLAGS_EVERY_STEPS = 8
@@ -43,6 +46,8 @@ class Exchange(NamedTuple):
     switches: tuple[float, ...] = ()  # fan and pump, where the agent drives them
     heats_water: bool = False
     readings_c: Mapping[str, float] = {}  # as sent, by the sensor's name
+    tank: float | None = None  # the tank's lever, where there is one
+    tank_writes: int = 0
 
     @property
     def cap(self) -> float:
@@ -64,6 +69,7 @@ class Played:
 def play_week(actor_path: Path, house: House, week: Season) -> Trajectory:
     """In lockstep, through the embedded broker and a real agent process."""
     scenario = Scenario(days=(len(week) - HORIZON_SLOTS) / STEPS_PER_DAY)
+    scenario = scenario_for(house, scenario)
     with open_bench(agent_settings(actor_path, house, week.timezone, scenario)) as bench:
         played = play(bench, scenario, house, week)
     if played.breakdown:
@@ -94,7 +100,7 @@ def play_home(
 ) -> Played:
     _require_playable(bench, {fault.kind for fault in scenario.all_faults()}, real_time)
     agent = _AgentOverMqtt(bench, scenario, home, real_time, on_step)
-    simulation, exchanges = Simulation.of(home.plant, home.conditions), agent.exchanges
+    simulation, exchanges = home.simulation(), agent.exchanges
     breakdown, started_s, awaited = None, time.perf_counter(), "the agent to come online"
     try:
         bench.wait_until("online")
@@ -106,7 +112,7 @@ def play_home(
     seconds = time.perf_counter() - started_s
     run, alone = Trajectory.of(simulation.outcomes(), home.conditions), None
     if home.can_rerun:
-        simulation, pump = Simulation.of(home.plant, home.conditions), home.new_pump()
+        simulation, pump = home.simulation(), home.new_pump()
         rollout(simulation, _LeftAlone(pump, scenario, exchanges), 0, steps=len(exchanges))
         alone = Trajectory.of(simulation.outcomes(), home.conditions)
     return Played(home, scenario, run, exchanges, breakdown, seconds, real_time, alone)
@@ -158,7 +164,9 @@ class _AgentOverMqtt:
         self._pump, self._on_step = home.new_pump(), on_step
         self._feeds = Feeds(scenario, home.conditions, home.start)
         self._scenario, self._kind = scenario, scenario.output
-        self._setting, self._is_armed = own_setting(scenario), False
+        self._setting = own_setting(scenario)
+        self._tank_lever, self._tank = home.tank, home.tank.neutral if home.tank else None
+        self._armed: set[str] = set()  # the levers whose last value was not the owner's
         self._silent_steps, self._is_fresh = 0, True
         self._switches = dict.fromkeys(topics.ACTUATORS[1 : home.actuators], 0.0)
         self._flags = {topics.CAP: 1.0, topics.HOT_WATER: 0.0, topics.COOLING: 0.0}
@@ -175,7 +183,9 @@ class _AgentOverMqtt:
         self.exchanges.append(exchange)
         self._on_step(exchange)
         cap = _own_cap(exchange.faults, exchange.heats_water)
-        return self._pump(PumpInputs(exchange.setting, exchange.switches, cap), obs), carry + 1
+        return self._pump(
+            PumpInputs(exchange.setting, exchange.switches, cap, exchange.tank), obs
+        ), carry + 1
 
     def _exchange(self, index: int, faults: tuple[Fault, ...], obs: Signals[Floats]) -> Exchange:
         heard, instant = self._wire.heard, self._feeds.instant(index)
@@ -195,18 +205,31 @@ class _AgentOverMqtt:
             status = self._ask(instant + timedelta(hours=values.get("clock_jump", 0)))
         commands = tuple(map(_number, heard[topics.MODULATION]))
         written = heard[topics.command(self._kind)]
-        self._is_armed = bool(status) and (
-            _held(None, written) != own_setting(self._scenario) if written else self._is_armed
-        )
+        for_tank = heard[topics.command(self._tank_lever.kind)] if self._tank_lever else []
+        self._note_wills(is_running=bool(status))
         if "deaf" not in values:
             self._take(written)
+            self._tank = _held(self._tank, for_tank)
         self._switches = {
             name: _held(last, heard[name]) or 0.0 for name, last in self._switches.items()
         }
         switches = tuple(self._switches.values())
         heard.clear()
         said = status, commands, len(written), self._setting, switches
-        return Exchange(instant, faults, *said, "hot_water" in values, self._feeds.readings_c)
+        heats_water = "hot_water" in values or ("hot_water" in obs and obs.hot_water[0] > 0.06)
+        tank = self._tank, len(for_tank)
+        return Exchange(instant, faults, *said, bool(heats_water), self._feeds.readings_c, *tank)
+
+    def _note_wills(self, *, is_running: bool) -> None:
+        """A will is armed only while its lever is away from the owner's setting."""
+        own: dict[str, float | None] = {self._kind: own_setting(self._scenario)}
+        own |= {self._tank_lever.kind: self._tank_lever.neutral} if self._tank_lever else {}
+        for kind in own.keys() - {"modulation"}:
+            written = self._wire.heard[topics.command(kind)]
+            if not is_running or (written and _held(None, written) == own[kind]):
+                self._armed.discard(kind)
+            elif written:
+                self._armed.add(kind)
 
     def _take(self, written: Sequence[str]) -> None:
         """A receiver of plain modulation goes back to its own curve after 20 silent minutes."""
@@ -234,27 +257,32 @@ class _AgentOverMqtt:
 
     def _kill(self, has_broker: bool) -> None:
         assert self._bench.agent is not None
-        wire, kind = self._wire, self._kind
+        wire = self._wire
         was_online = has_broker and wire.latest.get(topics.AVAILABILITY) == "online"
         self._bench.agent.stop(kill=True)
         if was_online:
             self._bench.wait_until("offline")
-            # The will is armed only while the lever is away from the owner's setting.
-            if kind != "modulation" and self._is_armed:
-                wire.wait(lambda: wire.heard[topics.command(kind)])
+            wire.wait(lambda: all(wire.heard[topics.command(kind)] for kind in self._armed))
 
     def _publish(
         self, index: int, faults: tuple[Fault, ...], values: dict[Any, float], obs: Signals[Floats]
     ) -> None:
-        room_c, applied = float(obs.indoor_c[0]), float(obs.applied[0, 0])
+        room_c = float(obs.indoor_c[0])
         for name, payload, retain in self._feeds.posts(index, room_c, faults):
             self._wire.publish(name, payload, retain=retain)
         if self._scenario.applied_sensor:
-            self._wire.publish(topics.APPLIED, repr(applied))
+            self._wire.publish(topics.APPLIED, repr(float(obs.applied[0, 0])))
+        for name in obs.keys() & OPTIONAL_READINGS:
+            if math.isfinite(value := obs[name][0]):
+                self._wire.publish(topics.sensor(name), f"{value:.1f}")
+        if self._tank is not None:
+            self._wire.publish(topics.TANK_SETPOINT, f"{self._tank:g}")
         if self._kind != "modulation":
             self._wire.publish(topics.SETPOINT, repr(self._setting))
         flags = {topics.CAP: values.get("cap", 1.0), topics.HOT_WATER: float("hot_water" in values)}
         flags[topics.COOLING] = float("cooling" in values)
+        if "hot_water" in obs:
+            del flags[topics.HOT_WATER]
         for name, value in flags.items():
             if value != self._flags[name] or index % _FLAGS_EVERY_STEPS == 0 or self._is_fresh:
                 self._wire.publish(name, f"{value:g}")

@@ -4,8 +4,7 @@ It is written apart from the agent's idea of a pump: its emitters are not linear
 straight line that may be set wrong, and none of its figures is the agent's.
 """
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from heatpilot.shared.arrays import Floats
 from heatpilot.shared.guard import PumpState, limit_pump
 from heatpilot.shared.spec import Signals
 from heatpilot.shared.steps import STEPS_PER_DAY
+from heatpilot.trainer.hil.played_home import PumpInputs
 from heatpilot.trainer.hil.scenario import Scenario
 from heatpilot.trainer.sim.house import House
 
@@ -25,18 +25,6 @@ _HIGHEST_FLOW_C = 55.0
 _CURVE_POINTS_C = np.array([-8.0, 10.0])
 _CURVE_MARGIN_K = 0.7
 _HEATING_LIMIT_C = 16.5
-
-
-class PumpInputs(NamedTuple):
-    """What acts on the pump in one step."""
-
-    setting: float | None  # of the scenario's output; None leaves plain modulation to the pump
-    switches: Sequence[float] = ()  # fan and pump, if they are driven
-    cap: float = 1.0  # on the pump itself; 0 while it is broken, or busy with hot water
-
-
-# From those and the plant's readings to the plant's action.
-Pump = Callable[[PumpInputs, Signals[Floats]], Signals[Floats]]
 
 
 def own_setting(scenario: Scenario) -> float | None:

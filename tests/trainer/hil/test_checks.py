@@ -51,7 +51,10 @@ def failed(
         for step, value in enumerate(commands)
     ]
     run, alone = trajectory(len(commands), **outcome), trajectory(len(commands))
-    home, scenario = SimpleNamespace(limits=LIMITS), Scenario(output="power_cap", faults=faults)
+    home, scenario = (
+        SimpleNamespace(limits=LIMITS, tank=None),
+        Scenario(output="power_cap", faults=faults),
+    )
     played = Played(home, scenario, run, exchanges, None, 1, False, alone)
     return [check.name for check in judge(played) if not check.passed]
 

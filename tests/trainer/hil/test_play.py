@@ -3,6 +3,7 @@ from datetime import datetime
 import numpy as np
 import pytest
 
+from heatpilot.models import WET_ACTOR
 from heatpilot.shared.actor_file import ActorFile
 from heatpilot.trainer.data.sources import generated_season
 from heatpilot.trainer.evaluation.runs import run_actor
@@ -10,8 +11,9 @@ from heatpilot.trainer.hil.bench import agent_settings, open_bench
 from heatpilot.trainer.hil.checks import judge
 from heatpilot.trainer.hil.play import play, play_week
 from heatpilot.trainer.hil.scenario import Scenario
+from heatpilot.trainer.hil.wet_home import scenario_for
 from heatpilot.trainer.sim.conditions import Conditions
-from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
+from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, EXAMPLE_WET_HOME, read_house
 from tests.support.actors import echo, sensible, write_actor
 from tests.support.site import MOSQUITTO
 
@@ -93,3 +95,21 @@ def test_an_agent_that_dies_is_a_failure_with_its_last_words():
         run = play(bench, Scenario(days=1), HOUSE, season("2026-01-12", 1))
     assert "exited with 2" in failures(run)[0].detail
     assert "not a time zone" in run.breakdown
+
+
+def test_a_wet_home_is_played_with_its_tank_and_both_levers_are_handed_back_at_a_kill():
+    house = read_house(EXAMPLE_WET_HOME)
+    kill = {"kind": "agent_killed", "at_hours": 40, "hours": 2}
+    scenario = scenario_for(house, Scenario(days=3, faults=[kill]))
+    settings = agent_settings(WET_ACTOR, house, "Europe/Berlin", scenario)
+    with open_bench(settings, mosquitto=MOSQUITTO) as bench:
+        run = play(bench, scenario, house, season("2026-02-14", 4))
+    assert not failures(run)
+    assert "hot water" in [check.name for check in judge(run)]
+    assert (
+        min(
+            len({step.setting for step in run.exchanges}),
+            len({step.tank for step in run.exchanges}),
+        )
+        > 1
+    )
