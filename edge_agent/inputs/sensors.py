@@ -15,7 +15,7 @@ from heatpilot.shared.units import celsius
 _ALWAYS_PLAUSIBLE_K = 2.0
 _CONFIRMATIONS = 3
 _FAHRENHEIT_UNDER = 85  # which itself is what a DS18B20 reads as it starts
-_COARSE_STEP_K, _ON_CHANGE_AGE_S = 0.099, 48 * 3600
+_COARSE_STEP_K, _ON_CHANGE_AGE_S = 0.099, 7 * 24 * 3600
 
 
 class Quantity(NamedTuple):
