@@ -236,7 +236,9 @@ def _behind_guard(
     cap: float,
 ) -> tuple[Step, str]:
     # A takeover is the actor's penalty. It ends when anything else is in control.
-    under_actor = choice.cause == "actor"
+    # One that sets a device's lever only estimates its modulation, and has the lever's guard.
+    sets_lever = setup.drives_levers and setup.output.kind != "modulation"
+    under_actor = choice.cause == "actor" and not sets_lever
     guarded, rule = guard(
         setup.info.limits,
         _steadied(setup.info.thermostat, room),

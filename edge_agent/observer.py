@@ -36,6 +36,7 @@ _STILL_STEPS = 3 * STEPS_PER_HOUR
 _TRUSTED_ABOVE_K, _TRUSTED_BELOW_K = 0.5, 2.0
 # For each kelvin of resolution, how long a sound sensor usually rests, and how long at most.
 _RESTING_H_PER_K, _LONGEST_REST_H_PER_K = 16.0, 54.0
+_HABIT_STEPS = 60 * STEPS_PER_DAY
 _SHORTEST_STUCK_STEPS, _FINE_RESOLUTION_K = 22, 0.3
 # For so long the estimate is good enough for the actor to go on with.
 _BRIDGED_STEPS = 26 * STEPS_PER_HOUR
@@ -173,13 +174,13 @@ def _still(room: Room, reading_c: float, around: Surroundings) -> Room:
         return replace(room, estimate_c=reading_c, unchanged_steps=0, excursion_k=0.0, rise_k=0.0)
     assert room.estimate_c is not None
     excursion_k = max(room.excursion_k, abs(room.estimate_c - reading_c))
-    longest_steps = max(
-        _LONGEST_REST_H_PER_K * room.resolution_k / STEP_H, 1.5 * room.longest_still_steps
-    )
+    habit_steps = room.longest_still_steps if _knows_the_room(room) else STEPS_PER_DAY / 4
+    longest_steps = max(_LONGEST_REST_H_PER_K * room.resolution_k / STEP_H, 2 * habit_steps)
     needed_k = room.resolution_k if steps >= longest_steps else 3 * room.resolution_k + 1.5
     # Unknown gains can keep a room from cooling, but little keeps a heated one from warming.
     rise_k = max(room.rise_k, room.estimate_c - reading_c)
-    must_have_moved = excursion_k > needed_k or rise_k > 2 * room.resolution_k + 0.4
+    must_have_warmed = rise_k > 2 * room.resolution_k + 0.4 and not around.is_guessed
+    must_have_moved = must_have_warmed or excursion_k > needed_k
     if around.is_guessed and room.resolution_k > _FINE_RESOLUTION_K:
         must_have_moved = steps >= STEPS_PER_WEEK
     return replace(
@@ -250,7 +251,7 @@ def _is_sound_again(before: Room, room: Room, reading_c: float, around: Surround
 
 def _learned(room: Room, moved_k: float, surprise_k: float) -> Room:
     """The sensor's habits, the trend and the quick answer, after one more change of the reading."""
-    still_steps = room.longest_still_steps * (1 - (room.unchanged_steps + 1) / _LONGEST_DOUBT_STEPS)
+    still_steps = room.longest_still_steps * (1 - (room.unchanged_steps + 1) / _HABIT_STEPS)
     if abs(moved_k) < 1.5 * room.resolution_k and room.unchanged_steps < STEPS_PER_DAY:
         still_steps = max(still_steps, room.unchanged_steps)
     # It creeps up, in case the sensor is replaced by a coarser one.

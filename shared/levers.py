@@ -192,11 +192,10 @@ def keep_in_band(
     """The guard of a lever that acts on the pump's own curve. The band has an axis of 96 slots.
 
     A room that is under its band, or could not reach it in time, gets at least what the pump would
-    give by itself. One near the top of its band gets no more than that.
+    give by itself. One near the top of its band gets no more than that, and at the top the least.
     """
-    floor_c = (lower_c - _RECOVERY_K).max(axis=-1)
-    is_warm = indoor_c > upper_c.min(axis=-1) - _WARM_MARGIN_K
-    wanted = np.where(
-        is_warm & (indoor_c > floor_c + 1), np.minimum(wanted, limits.neutral), wanted
-    )
+    floor_c, top_c = (lower_c - _RECOVERY_K).max(axis=-1), upper_c.min(axis=-1)
+    most = np.where(indoor_c >= top_c, limits.lowest, limits.neutral)
+    is_warm = (indoor_c > top_c - _WARM_MARGIN_K) & (indoor_c > floor_c + 1)
+    wanted = np.where(is_warm, np.minimum(wanted, most), wanted)
     return np.where(indoor_c < floor_c, np.maximum(wanted, limits.neutral), wanted)

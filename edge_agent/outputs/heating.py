@@ -97,29 +97,32 @@ def _request(
         if pauses and not state.closing.is_summer:
             what = "heats as usual" if output.kind == "sg_ready" else "heats half of the time"
             problem = OFF_NEEDS_A_LEVER.format(what=what)
-    elif mode != "boost" and _is_worse_than_own(output, limits, state, decision, request):
-        request = request._replace(hand_back=request.hand_back or "guard")
+    elif mode != "boost":
+        request = _guarded(output, limits, state, decision, request)
     if seen.cap < 1:
         request, problem = _under_cap(output, limits, request, decision, seen.cap, problem)
     return request, problem
 
 
-def _is_worse_than_own(
+def _guarded(
     output: Output, limits: LeverLimits, state: State, decision: Decision, request: Request
-) -> bool:
-    """Whether the room is at the edge of its band, and the lever would take it further."""
-    if decision.indoor_c is None or request.is_urgent:
-        return False
+) -> Request:
+    """With the room at the edge of its band, no wished or held value takes it further."""
+    if decision.indoor_c is None or request.is_urgent or request.hand_back:
+        return request
     _, held = lever.as_held(output, state.device)
     stays = state.device.written is not None and (request.holds or not can_afford(limits, held))
     if output.kind == "flow_temperature":
         span_k = output.flow_at_full_c - _NOMINAL_ROOM_C
         own_c = output.curve_room_c + span_k * _own_modulation(output, decision)
         limits = limits._replace(neutral=own_c)
-    value = np.array(held.value if stays else request.wanted)
-    return bool(
-        keep_in_band(limits, value, np.array(decision.indoor_c), *decision.band[:2]) != value
-    )
+    value = held.value if stays else request.wanted
+    guarded = keep_in_band(limits, np.array(value), np.array(decision.indoor_c), *decision.band[:2])
+    if guarded == value:
+        return request
+    if guarded == limits.neutral or (stays and value > limits.neutral):
+        return request._replace(hand_back="guard")
+    return request._replace(wanted=limits.lowest, is_stop=True)
 
 
 def _why_hand_back(
@@ -135,7 +138,7 @@ def _why_hand_back(
     if mode == "off":
         is_blocking = output.kind == "sg_ready" or closing.is_summer
         return "off" if stops_water and is_blocking else None
-    if decision.indoor_c is None:
+    if decision.indoor_c is None or closing.room.offset_k:
         return "no_room"
     if mode == "boost":
         return None
