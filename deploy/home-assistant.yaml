@@ -124,6 +124,8 @@
   triggers:
     - trigger: state
       entity_id: number.heat_pump_curve_offset
+    - trigger: mqtt # so that it is there before the agent's first write
+      topic: heatpilot/home/availability
     - trigger: time_pattern
       minutes: "/5"
   variables:
@@ -162,6 +164,8 @@
   triggers:
     - trigger: state
       entity_id: water_heater.heat_pump_tank
+    - trigger: mqtt # so that it is there before the agent's first write
+      topic: heatpilot/home/availability
     - trigger: time_pattern
       minutes: "/5"
   variables:

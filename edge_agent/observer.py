@@ -245,7 +245,7 @@ def _is_sound_again(before: Room, room: Room, reading_c: float, around: Surround
     if room.offset_steps < _FADING_STEPS:
         return abs(gap_k) < half_k
     share_left = (room.mean_reading_c - around.lower_c - 0.5) / room.offset_k
-    suits = share_left < 1 / 3 and (around.is_guessed or gap_k / room.offset_k < 2 / 3)
+    suits = share_left < 1 / 3 and (around.is_guessed or gap_k / room.offset_k < 1 / 3)
     return suits or room.offset_steps >= _LONGEST_DOUBT_STEPS
 
 
