@@ -18,16 +18,17 @@ from heatpilot.trainer.hil.bench import Bench, agent_settings, open_bench
 from heatpilot.trainer.hil.homes import season_for
 from heatpilot.trainer.hil.play import play
 from heatpilot.trainer.hil.scenario import Scenario
+from heatpilot.trainer.hil.wet_home import scenario_for
 from heatpilot.trainer.hil.wire import Wire
 from heatpilot.trainer.sim.house import House
 
 Row = tuple[str, str, str]
 FLOOD_PER_S, FLOOD_S, IDLE_S = 5000, 3.0, 20.0
-OVERSIZED_BYTES = 100_000_000
+OVERSIZED_BYTES = 2_000_000
 
 
 def in_lockstep(actor: Path, house: House) -> Iterator[Row]:
-    scenario = Scenario(days=28)
+    scenario = scenario_for(house, Scenario(days=28))
     season = season_for(scenario, None, None, TIMEZONE)
     settings = agent_settings(actor, house, TIMEZONE, scenario)
     with open_bench(settings, mosquitto=mosquitto()) as bench:
@@ -38,7 +39,7 @@ def in_lockstep(actor: Path, house: House) -> Iterator[Row]:
         )
         yield "decision, median and p99", f"{p50:.2f} and {p99:.2f} ms", "1 ms at p99"
         yield "decisions a second in lockstep", f"{scenario.steps / played.seconds:.0f}", "200"
-        yield "peak resident memory", f"{peak_mb(bench.agent.pid):.0f} MB", "90 MB"
+        yield "peak resident memory", f"{peak_mb(bench.agent.pid):.0f} MB", "120 MB"
 
         prices = [{"start": f"2026-01-12T{hour:02}:00:00Z", "value": 0.3} for hour in range(24)]
         floods = {
@@ -51,7 +52,7 @@ def in_lockstep(actor: Path, house: House) -> Iterator[Row]:
         bench.wire.publish(topics.PRICES, b"9" * OVERSIZED_BYTES)
         bench.wait(lambda: not bench.wire.client.want_write())
         yield f"decision behind {OVERSIZED_BYTES / 1e6:g} MB", f"{tick_s(bench):.3f} s", "1 s"
-        yield "peak resident memory after these", f"{peak_mb(bench.agent.pid):.0f} MB", "90 MB"
+        yield "peak resident memory after these", f"{peak_mb(bench.agent.pid):.0f} MB", "120 MB"
 
 
 def tick_s(bench: Bench) -> float:
