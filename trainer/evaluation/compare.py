@@ -78,7 +78,7 @@ def _in_other_houses(
 
 
 def metrics_record(comparison: Comparison) -> dict[str, Any]:
-    """What `evaluate --json` prints, and metrics.json begins with."""
+    """The comparison as metrics.json holds it."""
     return {
         "format": 1,
         "house": comparison.house.name,

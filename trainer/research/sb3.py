@@ -57,7 +57,7 @@ class Span:
 def train_baseline(
     algorithm: str,
     house: House,
-    seasons: Sequence[Season],
+    seasons: Sequence[Season] | None,
     budget: Span,
     *,
     seed: int = 0,
