@@ -11,16 +11,16 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heatpilot.edge_agent.payloads import Message
-from heatpilot.edge_agent.rollout import follower
-from heatpilot.edge_agent.rollout.follower import Rollout
+from heatpilot.edge_agent.inputs.payloads import Message
+from heatpilot.edge_agent.ota import updater
+from heatpilot.edge_agent.ota.updater import Updater
 from heatpilot.edge_agent.settings import Settings
 from heatpilot.edge_agent.setup import ActorWatch
 from heatpilot.edge_agent.store import Store
 from heatpilot.shared import orders, topics
 from heatpilot.shared.actor_file import ActorFile
 from heatpilot.shared.ids import short_id
-from heatpilot.trainer.operations.keys import public_text
+from heatpilot.trainer.pipeline.ota.keys import public_text
 from tests.support.actors import steady, write_actor
 
 KEY, OTHER_KEY = (Ed25519PrivateKey.from_private_bytes(bytes([n]) * 32) for n in (1, 2))
@@ -40,7 +40,7 @@ class Gateway:
         self.restart()
 
     def restart(self, key=KEY):
-        self.rollout = Rollout(ActorWatch(self.settings), Store(self.settings), public_text(key))
+        self.rollout = Updater(ActorWatch(self.settings), Store(self.settings), public_text(key))
         return self.rollout.answer
 
     def actor(self, policy, **info):
@@ -63,7 +63,7 @@ class Gateway:
 
 @pytest.fixture
 def gateway(tmp_path, monkeypatch):
-    monkeypatch.setattr(follower, "_REST_AFTER_REFUSAL_S", 0)
+    monkeypatch.setattr(updater, "_REST_AFTER_REFUSAL_S", 0)
     return Gateway(tmp_path)
 
 
