@@ -31,8 +31,8 @@ from heatpilot.trainer.research.continual.tasks import MONTHS, PlantTask, case_t
 from heatpilot.trainer.research.regimes import REGIMES
 from heatpilot.trainer.sim.boptest.boundary import Boundary, read_boundary
 from heatpilot.trainer.sim.boptest.facts import TEST_DAYS
+from heatpilot.trainer.sim.boptest.physics import random_variants
 from heatpilot.trainer.sim.boptest.twin import Twin
-from heatpilot.trainer.sim.boptest.variants import random_variants
 from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
 from heatpilot.trainer.tasks.transfer import Transfer
 

@@ -14,15 +14,15 @@ from benchmarks.twin_runs import BOUNDARY_NAME, read_run, replay
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.spec import Signals
 from heatpilot.shared.steps import STEPS_PER_DAY, STEPS_PER_WEEK
-from heatpilot.trainer.controllers.actor import Stateless
 from heatpilot.trainer.evaluation.kpis import run_case, run_period
 from heatpilot.trainer.sim.boptest.boundary import generated_boundary, read_boundary
 from heatpilot.trainer.sim.boptest.case import Case
 from heatpilot.trainer.sim.boptest.facts import TEST_DAYS, PeriodName
 from heatpilot.trainer.sim.boptest.network import ZONE
 from heatpilot.trainer.sim.boptest.opening import open_case
+from heatpilot.trainer.sim.boptest.physics import random_variants
 from heatpilot.trainer.sim.boptest.twin import Twin
-from heatpilot.trainer.sim.boptest.variants import random_variants
+from heatpilot.trainer.sim.plant import Stateless
 from heatpilot.trainer.sim.rollout import Simulation, simulate
 from tests.support.boptest import Server
 

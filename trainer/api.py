@@ -17,7 +17,6 @@ from heatpilot.shared.validation import UserError
 from heatpilot.trainer.algorithms.devices import TorchScope
 from heatpilot.trainer.algorithms.settings import FINE_TUNING, choose_settings
 from heatpilot.trainer.controllers.actor import Guarded
-from heatpilot.trainer.controllers.flat_policy import flat_policy
 from heatpilot.trainer.data.season import Split
 from heatpilot.trainer.data.sources import load_split
 from heatpilot.trainer.evaluation.compare import compare, metrics_record
@@ -31,7 +30,7 @@ from heatpilot.trainer.research.regimes import REGIMES
 from heatpilot.trainer.sim import gym
 from heatpilot.trainer.sim.boptest.opening import download_boundary as download_boundary
 from heatpilot.trainer.sim.conditions import Conditions
-from heatpilot.trainer.sim.gym_spaces import Actions
+from heatpilot.trainer.sim.gym_spaces import Actions, flat_policy
 from heatpilot.trainer.sim.house import House
 from heatpilot.trainer.sim.house_file import (
     EXAMPLE_HOUSE,

@@ -4,8 +4,8 @@ from heatpilot.models import BOPTEST_ACTOR
 from heatpilot.shared.actor_file import ActorFile
 from heatpilot.trainer.evaluation.kpis import on_case, run_case, run_period
 from heatpilot.trainer.sim.boptest.boundary import generated_boundary, read_boundary
+from heatpilot.trainer.sim.boptest.physics import random_variants
 from heatpilot.trainer.sim.boptest.twin import Twin
-from heatpilot.trainer.sim.boptest.variants import random_variants
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from heatpilot.shared.spec import Signals
 from heatpilot.trainer.algorithms.task import Window
-from heatpilot.trainer.policy.base import Policy, under
+from heatpilot.trainer.policy.base import Decision, Policy, under
 from heatpilot.trainer.sim.rollout import Simulation, rollout, stack
 from heatpilot.trainer.sim.wrappers import Tensors, Wrapper
 
@@ -47,9 +47,8 @@ def collect(
     draw = torch.randn if explores else torch.zeros
     noise = draw(instants, runs, log_std.shape[-1], device=log_std.device)
     forecasts = policy.prepare(window.forecasts).replace(exploration=noise * log_std.exp())
-    plant, explorer = window.plant, _Explorer(policy)
-    if compiled:
-        plant, explorer = _CompiledPlant(plant), _CompiledExplorer(policy)
+    plant = _CompiledPlant(window.plant) if compiled else window.plant
+    explorer = _Explorer(policy, compiled)
 
     count = len(range(0, instants - 1, PROBE_STRIDE))
     zeros = {name: state[name].new_zeros(count, *state[name].shape) for name in window.pulses}
@@ -77,36 +76,28 @@ def collect(
 class _Explorer:
     """The policy as a `Controller`, with noise. Each action carries its sample and features."""
 
-    def __init__(self, policy: Policy) -> None:
-        self.policy, self.reset = policy, policy.reset
+    def __init__(self, policy: Policy, compiled: bool) -> None:
+        self._policy, self.reset = policy, policy.reset
+        # They are compiled apart, so that the gradient can be clipped between them.
+        halves: Any = type(policy).decide, type(policy).action
+        self._decide: Callable[..., Decision]
+        self._action: Callable[..., tuple[Tensors, Tensors]]
+        self._decide, self._action = map(_compiled, halves) if compiled else halves
 
     def act(self, obs: Tensors, carry: Tensors) -> tuple[Tensors, Tensors]:
-        decision = self.policy.decide(obs, carry)
-        sample = _clip_gradient(decision.mean + obs["exploration"])
-        action, memory = self.policy.action(sample, decision, obs)
+        decision = self._decide(self._policy, obs, carry)
+        sample = decision.mean + obs["exploration"]
+        if sample.requires_grad:
+            sample.register_hook(_clip)
+        action, memory = self._action(self._policy, sample, decision, obs)
         for name, values in (*decision.features.items(), ("sample", sample)):
             action[f"policy.{name}"] = values
         return action, memory
 
 
-class _ClippedGradient(torch.autograd.Function):
-    """The identity. A high-gain house can make one run's gradient explode, and drown the others."""
-
-    @staticmethod
-    def forward(context: Any, sample: Tensor) -> Tensor:
-        return sample.view_as(sample)
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> Tensor:
-        return gradient.clamp(-MAX_GRADIENT / len(gradient), MAX_GRADIENT / len(gradient))
-
-
-_clip_gradient: Callable[[Tensor], Tensor] = _ClippedGradient.apply
-
-
-class _CompiledExplorer(_Explorer):
-    def act(self, obs: Tensors, carry: Tensors) -> tuple[Tensors, Tensors]:
-        return cast(tuple[Tensors, Tensors], _compiled(_Explorer.act)(self, obs, carry))
+def _clip(gradient: Tensor) -> Tensor:
+    """Limits each run's gradient. A high-gain house's can explode, and drown all the others."""
+    return gradient.clamp(-MAX_GRADIENT / len(gradient), MAX_GRADIENT / len(gradient))
 
 
 class _CompiledPlant(Wrapper):

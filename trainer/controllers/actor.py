@@ -1,6 +1,5 @@
 """An actor file as a `Controller`, and the guard that any controller's proposals pass."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,7 +10,7 @@ from heatpilot.shared.arrays import Floats
 from heatpilot.shared.guard import GuardState, Limits, Rule, guard
 from heatpilot.shared.spec import Signals
 from heatpilot.shared.thermostat import Thermostat
-from heatpilot.trainer.sim.plant import Controller
+from heatpilot.trainer.sim.plant import Controller, Stateless
 
 
 class FileActor(NamedTuple):
@@ -26,18 +25,6 @@ class FileActor(NamedTuple):
         if "applied" in obs and obs.applied.shape[1] != self.file.actuators:
             obs = obs.replace(applied=with_switches(obs.applied)[:, : self.file.actuators])
         return self.file.act(obs, carry)
-
-
-class Stateless(NamedTuple):
-    """A function from observations to the modulation (B,) or (B, A), as a `Controller`."""
-
-    function: Callable[[Signals[Floats]], Floats]
-
-    def reset(self, batch: int) -> None:
-        return None
-
-    def act(self, obs: Signals[Floats], carry: None) -> tuple[Signals[Floats], None]:
-        return Signals(modulation=np.reshape(self.function(obs), (len(obs.indoor_c), -1))), None
 
 
 class Guarded(NamedTuple):

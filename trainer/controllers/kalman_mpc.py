@@ -93,7 +93,7 @@ class _OneHouse:
         return np.asarray(self._state)
 
     def _prices_ahead(self, obs: Signals[Floats]) -> Floats:
-        """Until they are published, tomorrow's are taken to be today's."""
+        """The coming prices. Until they are published, tomorrow's are taken to be today's."""
         self._prices = np.where(
             obs.known_slots[0, 0] > _SLOTS, obs.price[0], np.roll(self._prices, -1)
         )

@@ -29,7 +29,7 @@ class BuiltInPi:
 
 
 def target_for(actor: ActorFile, boptest: str | None, building: Path | None) -> str | None:
-    """Where no plant is named, an actor that was made for the case is run on the twin."""
+    """The case to run an actor on, if any: the twin by default, if it was made for the case."""
     is_default = boptest is None and building is None and actor.spec.plant == "boptest"
     return TWIN if is_default else boptest
 

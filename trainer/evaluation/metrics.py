@@ -49,7 +49,7 @@ def cold_kelvin_hours(run: Trajectory) -> Floats:
 
 
 def metrics(run: Trajectory, unavoidable_k: Floats | float = 0.0) -> Metrics:
-    """Discomfort counts only past `unavoidable_k`, which is MPC's own deviation at each step."""
+    """A run's scores. Discomfort counts only past `unavoidable_k`, MPC's own miss at each step."""
     missed_k = np.maximum(deviation_k(run) - unavoidable_k, 0)
     starts = is_start(run.modulation[:, :-1], run.modulation[:, 1:])
     return Metrics(

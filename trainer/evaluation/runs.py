@@ -53,7 +53,7 @@ def run_actor(
 def run_thermostat(
     house: House, conditions: Conditions, thermostat: Thermostat, plant: LinearPlant | None = None
 ) -> Trajectory:
-    """It runs as the guard's fallback, so that the baseline is what the agent really does."""
+    """The thermostat as the guard's fallback, so that the baseline is what the agent does."""
     controller = Guarded.fallback(thermostat, house.heat_pump.guard_limits())
     return simulate(OnNumpy(plant or LinearPlant.of([house])), controller, conditions)
 

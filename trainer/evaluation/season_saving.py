@@ -27,7 +27,10 @@ def season_saving(
     rivals: Mapping[Baseline, Trajectory],
     elsewhere: Sequence[tuple[House, Trajectory, Trajectory]] = (),
 ) -> SeasonSaving:
-    """`elsewhere` has each other house that this one might be, with actor and first rival."""
+    """A season's saving against each baseline.
+
+    `elsewhere` has each other house that this one might be, with actor and first rival.
+    """
     every_week = (*split.train, *split.validation, *split.test)
     test_need = _mean_need(house, split.test)
     weeks = SEASON_WEEKS * (_mean_need(house, every_week) / test_need if test_need else 1)

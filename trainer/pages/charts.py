@@ -87,7 +87,7 @@ def chart(
 
 
 def compress_large_values(panel: Axes, linear_up_to: float) -> None:
-    """For learning curves, whose first points would flatten the rest."""
+    """Makes the axis logarithmic, where a learning curve's first points would flatten it."""
     if max(map(abs, panel.get_ylim())) > 4 * linear_up_to:
         panel.set_yscale("symlog", linthresh=linear_up_to)
         panel.autoscale(axis="y")

@@ -11,7 +11,7 @@ def render_page(template: str, **values: object) -> str:
 
 
 def figure_text(value: float, decimals: int = 1, sign: str = "") -> str:
-    """With a true minus sign, and never as -0.0. `sign` may be "+"."""
+    """A number as text, with a true minus sign and never as -0.0. `sign` may be "+"."""
     return f"{value:{sign}z,.{decimals}f}".replace("-", "\N{MINUS SIGN}")
 
 

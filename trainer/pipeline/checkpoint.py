@@ -1,9 +1,13 @@
 """A run's checkpoint, and the source of a transfer: a run, a shipped model or a lone actor file."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
 from torch import Tensor
 
 from heatpilot.models import BY_NAME, STARTER_DIR
@@ -12,7 +16,6 @@ from heatpilot.shared.validation import Frozen, UserError, validate
 from heatpilot.trainer.algorithms.critics import Critics
 from heatpilot.trainer.algorithms.settings import Settings
 from heatpilot.trainer.evaluation.metrics import CurvePoint
-from heatpilot.trainer.pipeline.tensor_file import reading_tensors, tensor_file
 from heatpilot.trainer.policy.base import Policy, under
 from heatpilot.trainer.policy.export import weights_in, with_spec
 from heatpilot.trainer.policy.networks import load_policy
@@ -64,7 +67,7 @@ class Checkpoint(NamedTuple):
 
     @classmethod
     def load_latest(cls, run: Path) -> Self:
-        """That of a stopped run which was to replace the folder's, or else the folder's own."""
+        """The checkpoint of a stopped run that was to replace the folder's, or else its own."""
         is_replacing = (run / NEXT_CHECKPOINT_NAME).exists()
         return cls.load(run, NEXT_CHECKPOINT_NAME if is_replacing else CHECKPOINT_NAME)
 
@@ -116,3 +119,28 @@ def _actor_in(file: ActorFile, path: Path) -> Policy:
             f"{path}: the source drives {file.actuators} actuators, but the house has 1"
         )
     return load_policy(file.info, weights_in(path.read_bytes()), path)
+
+
+def tensor_file(version: int, tensors: Mapping[str, Tensor], **texts: str) -> bytes:
+    # The library refuses tensors that share their memory.
+    copies = {name: tensor.detach().contiguous().clone() for name, tensor in tensors.items()}
+    return save(copies, {"format": str(version), **texts})
+
+
+@contextmanager
+def reading_tensors(
+    path: Path, version: int, kind: str
+) -> Iterator[tuple[dict[str, Tensor], dict[str, str]]]:
+    """Reads a file of any format up to `version`. If the block finds it unfit, it is damaged."""
+    try:
+        with safe_open(path, "pt") as file:
+            texts = file.metadata() or {}
+            if texts["format"] not in map(str, range(1, version + 1)):
+                raise UserError(
+                    f"{path}: {kind} format {texts['format']!r}, but this release reads "
+                    f"format {version}; upgrade heatpilot"
+                )
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+        yield tensors, texts
+    except (SafetensorError, OSError, KeyError, RuntimeError, TypeError, ValueError):
+        raise UserError(f"{path}: damaged, or not a heatpilot {kind}") from None

@@ -17,7 +17,7 @@ METRICS_NAME, REPORT_NAME = "metrics.json", "report.html"
 
 
 class RunFolder(NamedTuple):
-    """Nothing in it is replaced or removed before all that takes its place is on disk."""
+    """A folder in which nothing is lost before all that takes its place is on disk."""
 
     path: Path
 

@@ -55,14 +55,14 @@ class Policy(nn.Module, ABC):
 
     @abstractmethod
     def log_prob(self, sample: Tensor, noise: Tensor, features: Tensors) -> Tensor:
-        """(..., B), of the squashed action. `sample` is the mean plus `noise` deviations."""
+        """The squashed action's log density (..., B). `sample` is `noise` deviations off."""
 
     @abstractmethod
     def forward(self, inputs: Tensors, memory: Tensor) -> tuple[Tensors, Tensor]:
         """The spec's outputs and the next memory, from its inputs and the flat memory (B, M)."""
 
     def auxiliary_loss(self, features: Tensors, forecasts: Tensors) -> Tensor | float:
-        """Of any supervised part, such as an observer, over a rollout (T + 1, B, ...)."""
+        """The loss of any supervised part, such as an observer, over a rollout's series."""
         return 0.0
 
     def mean_of(self, features: Tensors) -> Tensor:

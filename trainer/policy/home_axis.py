@@ -24,12 +24,12 @@ def stacked(network: Module, homes: int) -> Module:
 
 
 def for_each_run(of_homes: Tensor, runs: int) -> Tensor:
-    """(homes, ...) -> (runs, ...)."""
+    """Repeats each home's value for its runs: (homes, ...) -> (runs, ...)."""
     return of_homes.expand(runs // len(of_homes), *of_homes.shape).flatten(0, 1)
 
 
 def by_home(of_runs: Tensor, homes: int) -> Tensor:
-    """(..., runs, n) -> (..., homes, runs of a home, n)."""
+    """Groups the runs by home: (..., runs, n) -> (..., homes, runs of a home, n)."""
     return torch.unflatten(of_runs, -2, (-1, homes)).transpose(-2, -3)
 
 

@@ -12,11 +12,11 @@ from typing import Any
 from heatpilot.shared.steps import STEPS_PER_WEEK
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.algorithms.devices import TorchScope
-from heatpilot.trainer.controllers.actor import Stateless
-from heatpilot.trainer.controllers.flat_policy import flat_policy
 from heatpilot.trainer.data.season import Season
 from heatpilot.trainer.sim.gym import ENV_ID, make_single
+from heatpilot.trainer.sim.gym_spaces import flat_policy
 from heatpilot.trainer.sim.house import House
+from heatpilot.trainer.sim.plant import Stateless
 
 try:
     from stable_baselines3 import DQN, PPO, SAC

@@ -60,7 +60,7 @@ class CaseSettings(Frozen):
 
 
 class CaseProblem:
-    """Each episode starts on a random day of the heating season, or with a test period."""
+    """A `Problem` whose episodes start on a random winter day, or with a test period."""
 
     def __init__(self, count: int, **settings: object) -> None:
         self.count = count

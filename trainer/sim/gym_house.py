@@ -43,7 +43,7 @@ class EpisodeSettings(Frozen):
 
 
 class HouseProblem:
-    """Each episode starts at a random step of the seasons."""
+    """A `Problem` whose episodes start at a random step of the seasons."""
 
     def __init__(
         self,

@@ -1,5 +1,6 @@
 """What an outside learner sees and does, the same in the gymnasium environment and after it."""
 
+from collections.abc import Callable
 from itertools import pairwise
 from math import prod
 from typing import Any
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.spec import Signals
 from heatpilot.shared.steps import HORIZON_SLOTS
+from heatpilot.trainer.sim.plant import Stateless
 
 LEVELS = 5
 OBSERVATION_LIMIT = 10.0
@@ -82,3 +84,10 @@ def shaped(actions: Actions, *shape: int) -> Actions:
     if np.size(actions) != prod(shape):
         raise ValueError(f"a step takes {prod(shape)} numbers as actions, not {np.size(actions)}")
     return np.reshape(actions, shape)
+
+
+def flat_policy(
+    policy: Callable[[NDArray[np.float32]], Actions], discrete: bool = False
+) -> Stateless:
+    """A batched policy on flat observations, as a controller. Put it behind the guard."""
+    return Stateless(lambda obs: modulation_of(policy(flat_observation(obs)), discrete))

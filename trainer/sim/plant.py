@@ -5,8 +5,12 @@ wanted. T counts steps and B the runs of a batch. A series over time is (T + 1, 
 run is observed once more after its last step.
 """
 
-from typing import Any, Protocol
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
+from heatpilot.shared.arrays import Floats
 from heatpilot.shared.spec import Array, Signals
 
 
@@ -41,3 +45,15 @@ class Controller(Protocol[Array]):
 
     def act(self, obs: Signals[Array], carry: Any) -> tuple[Signals[Array], Any]:
         """The action and the next carry. `obs` is the forecasts and the plant's readings."""
+
+
+class Stateless(NamedTuple):
+    """A function from observations to the modulation (B,) or (B, A), as a `Controller`."""
+
+    function: Callable[[Signals[Floats]], Floats]
+
+    def reset(self, batch: int) -> None:
+        return None
+
+    def act(self, obs: Signals[Floats], carry: None) -> tuple[Signals[Floats], None]:
+        return Signals(modulation=np.reshape(self.function(obs), (len(obs.indoor_c), -1))), None

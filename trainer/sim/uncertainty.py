@@ -20,7 +20,7 @@ _SIGNS = hadamard(8)[:, [1, 2, 4, 7]]
 
 
 class Uncertainty(Frozen):
-    """One standard deviation of each, as a factor of 1 + percent / 100 either way."""
+    """A house file's errors: one standard deviation each, as a factor of 1 + percent / 100."""
 
     heat_loss_percent: Percent = 0.0
     thermal_mass_percent: Percent = 0.0

@@ -4,7 +4,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from heatpilot.trainer.controllers.actor import Stateless
 from heatpilot.trainer.evaluation import summary_text
 from heatpilot.trainer.evaluation.metrics import cold_kelvin_hours
 from heatpilot.trainer.evaluation.results import Comfort, Saving
@@ -14,6 +13,7 @@ from heatpilot.trainer.sim.conditions import Conditions
 from heatpilot.trainer.sim.heat_pump import HeatPump
 from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
 from heatpilot.trainer.sim.linear import house_plant
+from heatpilot.trainer.sim.plant import Stateless
 from heatpilot.trainer.sim.rollout import simulate
 from tests.support.training import short_split
 

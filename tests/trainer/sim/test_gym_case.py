@@ -7,10 +7,10 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import check_env
 
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.controllers.actor import Stateless
 from heatpilot.trainer.evaluation.kpis import run_case
 from heatpilot.trainer.sim.boptest.opening import open_case
 from heatpilot.trainer.sim.boptest.twin import Twin
+from heatpilot.trainer.sim.plant import Stateless
 from tests.support.boptest import Server
 
 TWIN = "heatpilot.trainer.sim.gym:heatpilot/Twin-v0"

@@ -6,10 +6,9 @@ from gymnasium.utils.env_checker import check_env
 from heatpilot.shared.guard import PumpLimits
 from heatpilot.shared.tariff import Tariff
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.controllers.flat_policy import flat_policy
 from heatpilot.trainer.data.sources import load_split
 from heatpilot.trainer.sim.conditions import Conditions
-from heatpilot.trainer.sim.gym_spaces import flat_observation
+from heatpilot.trainer.sim.gym_spaces import flat_observation, flat_policy
 from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
 from heatpilot.trainer.sim.linear import house_plant
 from heatpilot.trainer.sim.rollout import Simulation, simulate

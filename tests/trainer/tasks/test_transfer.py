@@ -9,9 +9,8 @@ from heatpilot.models import STARTER_ACTOR, STARTER_DIR
 from heatpilot.shared.actor_file import ActorFile, ActorInfo
 from heatpilot.shared.spec import format_1_spec
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.pipeline.checkpoint import Checkpoint, choose_source
+from heatpilot.trainer.pipeline.checkpoint import Checkpoint, choose_source, tensor_file
 from heatpilot.trainer.pipeline.job import Job, trainer_for
-from heatpilot.trainer.pipeline.tensor_file import tensor_file
 from heatpilot.trainer.policy.export import export_actor, with_info
 from heatpilot.trainer.research.regimes import REGIMES, describe_choice, distance
 from heatpilot.trainer.sim.generated_homes import generate_homes

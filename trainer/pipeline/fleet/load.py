@@ -28,7 +28,7 @@ def load_of(comparison: Comparison) -> bytes:
 
 
 class SummedLoad(NamedTuple):
-    """Each series has the steps that all of `homes` were simulated in, in the order of time."""
+    """The load of many homes, at the steps that all `homes` were simulated in, in order."""
 
     homes: int
     start_s: Ints

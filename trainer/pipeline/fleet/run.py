@@ -38,7 +38,7 @@ class _Member(NamedTuple):
     site: str
     fingerprint: str
     found: Found
-    home: stages.Home
+    home: stages.PreparedJob
     source: int  # its place among the fleet's
 
     @property
@@ -130,7 +130,7 @@ class FleetRun:
             self._store(site, fingerprint, HomeResult("failed", _reason(error)))
             return None
         own = Job(found.house, split, job.settings, Transfer(job.sources[source]))
-        return _Member(site, fingerprint, found, stages.Home(own, baselines), source)
+        return _Member(site, fingerprint, found, stages.PreparedJob(own, baselines), source)
 
     async def _train(self, members: Sequence[_Member]) -> None:
         job, homes = self._job, [member.home for member in members]

@@ -28,7 +28,7 @@ from heatpilot.trainer.tasks.linear import Validation
 from heatpilot.trainer.tasks.transfer import Source
 
 
-class Home(NamedTuple):
+class PreparedJob(NamedTuple):
     job: Job
     baselines: Baselines
 
@@ -50,13 +50,13 @@ def prepare(house: House, split: Split, sources: Sequence[Source]) -> tuple[Base
     return baselines, int(np.argmin(scores))
 
 
-def train(homes: Sequence[Home]) -> list[Trained]:
+def train(homes: Sequence[PreparedJob]) -> list[Trained]:
     trainer, infos = start_jobs(*zip(*homes, strict=True))
     trainer.run_to_end()
     return list(map(Trained, trainer.bests, infos, trainer.curves))
 
 
-def judge(home: Home, trained: Trained) -> HomeResult:
+def judge(home: PreparedJob, trained: Trained) -> HomeResult:
     """The validation weeks decide on the release, and the test weeks give the scores."""
     job, (mpc, thermostat) = home
     with TorchScope(0):

@@ -32,7 +32,9 @@ _OFFSET_FADES_H = 12.0
 
 
 class HistoryModel(nn.Module):
-    """Each member is pulled to its own draw from the prior, and trusts other days more or less.
+    """An ensemble of history networks, emitted by one hypernetwork.
+
+    Each member is pulled to its own draw from the prior, and trusts other days more or less.
 
     So members agree where the records leave no doubt, and differ elsewhere.
     """
@@ -84,7 +86,7 @@ class HistoryModel(nn.Module):
 
 
 def _stretches(record: Recording) -> list[Recording]:
-    """Of one length where they can be, and each with a reading on its first day."""
+    """Overlapping parts of a recording, of one length, each with a reading on its first day."""
     count = ceil(record.steps / _STRETCH_STEPS)
     firsts = np.linspace(0, max(record.steps - _STRETCH_STEPS, 0), 2 * count - 1).astype(int)
     cuts = (record.cut(first, first + _STRETCH_STEPS) for first in firsts)

@@ -77,7 +77,7 @@ class HistoryNetwork(NamedTuple):
         )
 
     def heat_factor(self, outdoor_c: Tensor) -> Tensor:
-        """Here and below, series are (M, N), or (N,) where the members share them."""
+        """The weather's factor on heat. Series are (M, N), or (N,) where members share them."""
         return torch.exp(self.heat_per_k[:, None] * outdoor_c.clamp(-20, 20))
 
     def felt_sun_w_m2(self, solar_w_m2: Tensor) -> Tensor:
@@ -119,7 +119,9 @@ def presence(lower_c: Tensor) -> Tensor:
 
 
 def corner_shares(compressor: Tensor, fan_and_pump: Tensor, ramps: Tensor = STEADY) -> Tensor:
-    """(..., CORNERS). `fan_and_pump` is (..., 4): both if the compressor rests, then if it runs.
+    """The weights that interpolate an action between the corners of the learned table.
+
+    (..., CORNERS). `fan_and_pump` is (..., 4): both if the compressor rests, then if it runs.
 
     It is linear in each action, so between off and on it promises nothing but their mean.
     """
@@ -139,7 +141,7 @@ def _mix(weights: Tensor, spectra: Tensor) -> Tensor:
 
 @lru_cache(maxsize=32)
 def _pulse_spectra(steps: int) -> tuple[Tensor, Tensor]:
-    """Of each lag (LAGS, F), and of each mode behind each link (LAGS + 1, MODES, F)."""
+    """Pulse responses as spectra: of each lag, and of each mode behind each link."""
     links = [np.eye(1, steps)[0]]
     for kept in LAGS_KEPT:
         links.append(lfilter([1 - kept], [1, -kept], links[-1]))

@@ -14,7 +14,7 @@ _ANCHORED_MEMBERS = 8
 
 
 class Hypernetwork(nn.Module):
-    """`shapes` are those of the target network's layers. Each draw of noise is one member."""
+    """Emits a target network whose layers have these `shapes`: one for each draw of noise."""
 
     members: Tensor  # (MEMBERS, NOISE): the ensemble's draws
     anchors: Tensor  # (finished tasks, anchored members, weights): as each task left them
@@ -67,7 +67,7 @@ class Hypernetwork(nn.Module):
 
 
 def dense_shapes(*widths: int) -> list[tuple[int, ...]]:
-    """Of a perceptron's layers, each with its bias as a last row."""
+    """The shapes of a perceptron's layers, each with its bias as a last row."""
     return [(inputs + 1, outputs) for inputs, outputs in pairwise(widths)]
 
 

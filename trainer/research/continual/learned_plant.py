@@ -92,7 +92,7 @@ class LearnedPlant(NamedTuple):
 
 
 def homes_of(members: HistoryNetwork, limits: PumpLimits, is_pulsed: bool) -> Homes:
-    """Each member is one home. The actor is charged for actions on which they disagree."""
+    """The members as homes to train on. An action on which they disagree costs more."""
     homes = Homes.of(houses_of(members, limits))
     assert isinstance(homes.plant, LinearPlant)
     kwh_per_heat = (members.kwh[:, -1] / members.heat[:, -1]).mean()
@@ -149,7 +149,7 @@ def _shares(modulation: Tensor, switches: Tensor | None, ramps: Tensor) -> Tenso
 
 
 def _matrices(members: HistoryNetwork) -> tuple[Floats, Floats]:
-    """(M, n, n) and (M, n, 4), for a state of the room, the other modes, and the lags."""
+    """Each member's A and B, for a state of the room, the other modes, and the lags."""
     spread, exits = members.spread.double().numpy(), members.exits.double().numpy()
     # Each link of the chain after a step, from the lags before it and the step's heat.
     links = [np.eye(LAGS + 1)[-1]]

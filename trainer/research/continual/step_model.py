@@ -20,7 +20,7 @@ _USUAL_CHANGE_K = 0.2
 
 
 def step_inputs(indoor_c: Tensor, outdoor_c: Tensor, band_c: Tensor, applied: Tensor) -> Tensor:
-    """(N, 1), (N, 1), (N, 2) and all three actions (N, 3) -> (N, 7)."""
+    """The model's inputs (N, 7), from shapes (N, 1), (N, 1), (N, 2) and (N, 3)."""
     band = (band_c - torch.tensor([18.0, 27.0])) / 3
     return torch.cat([(indoor_c - 21) / 2, (outdoor_c - 5) / 7, band, 2 * applied - 1], dim=1)
 
@@ -41,7 +41,7 @@ class StepModel(nn.Module):
     def loss(
         self, task: int, inputs: Tensor, change_k: Tensor, reward: Tensor, beta: float
     ) -> Tensor:
-        """Of one draw of noise. The regulariser holds the other tasks' weights."""
+        """The loss for one draw of noise. The regulariser holds the other tasks' weights."""
         loss = torch.zeros(())
         for network, wanted in (
             (self.temperature, change_k / _USUAL_CHANGE_K),

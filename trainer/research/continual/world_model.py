@@ -10,7 +10,7 @@ import numpy as np
 from heatpilot.shared.steps import STEPS_PER_DAY, STEPS_PER_HOUR
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.algorithms.devices import TorchScope
-from heatpilot.trainer.pipeline.tensor_file import reading_tensors, tensor_file
+from heatpilot.trainer.pipeline.checkpoint import reading_tensors, tensor_file
 from heatpilot.trainer.research.continual.dyna import learn_from_steps
 from heatpilot.trainer.research.continual.history_model import HistoryModel
 from heatpilot.trainer.research.continual.model_based import learn_in_model

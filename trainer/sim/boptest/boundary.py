@@ -39,7 +39,7 @@ WEATHER_POINTS = {
 
 
 class TwinWeather(NamedTuple):
-    """Each is the value at the start of each step of the year. It moves linearly to the next."""
+    """The weather at the start of each step of the year. It moves linearly to the next."""
 
     outdoor_c: Floats
     sky_c: Floats

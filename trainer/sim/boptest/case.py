@@ -12,7 +12,9 @@ from heatpilot.trainer.sim.conditions import Conditions
 
 
 class Case(ABC):
-    """It keeps its real state itself, as a server does, so it serves one run at a time.
+    """BOPTEST's heat pump case, on the twin or on a server.
+
+    It keeps its real state itself, as a server does, so it serves one run at a time.
 
     Call `begin`, and then simulate it through its own `conditions`. The action is `modulation`,
     (B, 1) or with fan and pump (B, 3). An action without one leaves the step to the built-in PI.

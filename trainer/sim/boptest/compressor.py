@@ -15,13 +15,13 @@ _FACTORS = np.array([["1uas".index(factor) for factor in term.ljust(3, "1")] for
 
 
 def terms(speed: Floats, air_c: Floats, slab_c: Floats) -> Floats:
-    """(terms, B), all zero while the compressor is off."""
+    """The map's terms (terms, B), all zero while the compressor is off."""
     factors = np.array((speed > LOWEST_SPEED, speed, air_c, slab_c))
     return np.asarray(np.multiply.reduce(factors[_FACTORS], axis=1) * factors[0])
 
 
 class Protection(NamedTuple):
-    """Each is (B,). A trip holds until the fan or the pump that it lacked runs again."""
+    """The compressor's trips, each (B,). One holds until the fan or pump that it lacked runs."""
 
     evaporator_c: Floats
     too_cold: Bools

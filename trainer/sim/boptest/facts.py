@@ -66,7 +66,7 @@ def _named(text: str, names: Iterable[NameT], kind: str) -> NameT:
 
 
 def hour_of_week(time_s: Floats) -> Floats:
-    """Time 0 is Tuesday 1 January, 00:00, and clocks never change."""
+    """Hours since Monday. Time 0 is Tuesday 1 January, 00:00, and clocks never change."""
     return (time_s / 3600 + 24) % 168
 
 
@@ -76,7 +76,7 @@ def is_occupied(time_s: Floats) -> Floats:
 
 
 def checked_commands(commands: Floats) -> Floats:
-    """(B, A), clipped to 0..1 as BOPTEST would. Its own check lets a NaN through."""
+    """The commands (B, A), clipped to 0..1 as BOPTEST would. Its check lets a NaN through."""
     if commands.shape[1] not in (1, ALL_ACTUATORS) or not np.isfinite(commands).all():
         raise ValueError(f"a command is 1 or {ALL_ACTUATORS} finite numbers, not {commands[0, :5]}")
     return np.minimum(np.maximum(commands, 0.0), 1.0)

@@ -35,7 +35,7 @@ _ROUNDING_S = 1.0
 
 
 class Remote(Case):
-    """One house: a batch of one."""
+    """The case on a server: one house, so a batch of one."""
 
     def __init__(
         self,
@@ -132,7 +132,7 @@ class Remote(Case):
         return np.array([self._read_step(end_s)])
 
     def _overwrites(self, command: Floats | None) -> dict[str, float]:
-        """All are sent, as they stick. Idle ones are 1, as 0.6 ignores a body of zeros."""
+        """A step's inputs. All are sent, as they stick; idle ones are 1, as 0.6 ignores zeros."""
         names, given = self._points.actuators, []
         if command is not None:
             speed, *switches = checked_commands(np.reshape(command, (1, -1)))[0].tolist()
@@ -160,7 +160,7 @@ class Remote(Case):
         )
 
     def _read_step(self, end_s: float) -> float:
-        """/advance gives the powers of one instant, and /kpi works through the whole run."""
+        """Reads the last step's means from /results, as /advance gives only one instant."""
         names = self._points.measured
         span = {"start_time": self.time_s - _ROUNDING_S, "final_time": end_s + _ROUNDING_S}
         results = self._call("PUT", "results", {"point_names": names, **span})

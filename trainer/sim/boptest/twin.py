@@ -22,8 +22,7 @@ from heatpilot.trainer.sim.boptest.facts import (
     hour_of_week,
 )
 from heatpilot.trainer.sim.boptest.network import Parameters
-from heatpilot.trainer.sim.boptest.physics import Flows, TwinPhysics, TwinState
-from heatpilot.trainer.sim.boptest.variants import Variant
+from heatpilot.trainer.sim.boptest.physics import Flows, TwinPhysics, TwinState, Variant
 from heatpilot.trainer.sim.conditions import Conditions
 
 _EMISSIONS_KG_KWH = 0.167

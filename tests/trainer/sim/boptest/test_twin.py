@@ -5,13 +5,13 @@ import pytest
 from benchmarks.twin_runs import read_run, replay
 from heatpilot.shared.actor_file import ActorFile
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.controllers.actor import Stateless
 from heatpilot.trainer.evaluation.kpis import on_case, run_case, run_period
 from heatpilot.trainer.evaluation.metrics import costs, under_band_k
 from heatpilot.trainer.sim.boptest.boundary import generated_boundary, read_boundary
 from heatpilot.trainer.sim.boptest.facts import PRICE_POINTS, SCHEDULE, hour_of_week
+from heatpilot.trainer.sim.boptest.physics import Variant, random_variants
 from heatpilot.trainer.sim.boptest.twin import Twin
-from heatpilot.trainer.sim.boptest.variants import Variant, random_variants
+from heatpilot.trainer.sim.plant import Stateless
 from heatpilot.trainer.sim.rollout import simulate
 from tests.support.actors import steady, write_actor
 
