@@ -26,8 +26,8 @@ class Refusal(Exception):
     """Its text says why an order is not followed."""
 
 
-class Order(Frozen):
-    """What a site should come to, so that one that missed earlier orders needs only the last."""
+class Manifest(Frozen):
+    """A signed order. It states the whole goal, so a site needs only the latest."""
 
     format: Literal[1] = 1
     site: str = Field(pattern=SITE_PATTERN)
@@ -41,8 +41,8 @@ class Order(Frozen):
         return self.sha256[:ID_DIGITS] if self.sha256 else None
 
 
-class Answer(BaseModel):
-    """Unsigned, but for `accepted`."""
+class UpdateStatus(BaseModel):
+    """A site's answer to an order. Only `accepted`, the order that it echoes, is signed."""
 
     format: Literal[1] = 1
     order: ShortId | None = None  # the id of the message that this answers
@@ -53,16 +53,16 @@ class Answer(BaseModel):
     accepted: str = ""  # the last order that was followed, as it was sent
 
 
-def sign(order: Order, key: "Ed25519PrivateKey") -> bytes:
+def sign(order: Manifest, key: "Ed25519PrivateKey") -> bytes:
     body = order.model_dump_json().encode()
     return base64.b64encode(key.sign(_PURPOSE + body)) + b" " + body
 
 
-def read_unverified(message: bytes) -> Order:
+def read_unverified(message: bytes) -> Manifest:
     if len(message) > MAX_ORDER_BYTES:
         raise Refusal(f"the order is larger than the limit of {MAX_ORDER_BYTES:,} bytes")
     try:
-        return Order.model_validate_json(message.partition(b" ")[2])
+        return Manifest.model_validate_json(message.partition(b" ")[2])
     except ValidationError:
         raise Refusal("the order is damaged, or from a later release") from None
 

@@ -13,7 +13,7 @@ from heatpilot.edge_agent.setup import ActorWatch
 from heatpilot.edge_agent.store import Store
 from heatpilot.shared import topics
 from heatpilot.shared.ids import short_id
-from heatpilot.shared.orders import Answer, Order, Outcome, Refusal, read_unverified
+from heatpilot.shared.orders import Manifest, Outcome, Refusal, UpdateStatus, read_unverified
 
 _KEPT_ACTORS = 2
 _REST_AFTER_REFUSAL_S = 0.5
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 class _Vetted(NamedTuple):
-    order: Order
+    order: Manifest
     message: bytes
     actor: bytes
 
@@ -67,11 +67,11 @@ class Updater:
         return self._record.sequence
 
     @property
-    def answer(self) -> Answer:
+    def answer(self) -> UpdateStatus:
         record = self._record
         last = short_id(record.accepted.encode()) if record.accepted else None
         order, outcome, reason = self._objection or (last, record.outcome, record.reason)
-        return Answer(
+        return UpdateStatus(
             order=order,
             outcome=outcome,
             reason=reason,

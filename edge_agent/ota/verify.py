@@ -13,7 +13,7 @@ from pathlib import Path
 
 from heatpilot.edge_agent.ota.subprocess_job import Failure, run_in_subprocess, serve
 from heatpilot.shared.actor_file import ActorFile, load_onnxruntime
-from heatpilot.shared.orders import MAX_SENT_ACTOR_BYTES, Order, Refusal, require_signature
+from heatpilot.shared.orders import MAX_SENT_ACTOR_BYTES, Manifest, Refusal, require_signature
 from heatpilot.shared.validation import UserError
 
 _TIMEOUT_S = 120
@@ -21,7 +21,7 @@ _TRIAL_CPU_S = 3
 _TRIAL_BYTES = 100_000_000
 
 
-def require_fit(order: Order, site: str, last_sequence: int) -> None:
+def require_fit(order: Manifest, site: str, last_sequence: int) -> None:
     if order.site != site:
         raise Refusal(f"the order is for the site {order.site}")
     if order.sequence <= last_sequence:
@@ -30,7 +30,7 @@ def require_fit(order: Order, site: str, last_sequence: int) -> None:
         raise Refusal(f"the actor is larger than the limit of {MAX_SENT_ACTOR_BYTES:,} bytes")
 
 
-def require_ordered(order: Order, actor: bytes) -> None:
+def require_ordered(order: Manifest, actor: bytes) -> None:
     if len(actor) != order.size:
         raise Refusal(f"the actor does not have the {order.size:,} bytes that were signed")
     if hashlib.sha256(actor).hexdigest() != order.sha256:

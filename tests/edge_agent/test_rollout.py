@@ -28,7 +28,7 @@ KEY, OTHER_KEY = (Ed25519PrivateKey.from_private_bytes(bytes([n]) * 32) for n in
 
 def order_for(actor, sequence, key=KEY, site="home", **more):
     sha256 = hashlib.sha256(actor).hexdigest() if actor else None
-    order = orders.Order(site=site, sequence=sequence, sha256=sha256, size=len(actor), **more)
+    order = orders.Manifest(site=site, sequence=sequence, sha256=sha256, size=len(actor), **more)
     return orders.sign(order, key)
 
 

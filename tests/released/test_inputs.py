@@ -7,7 +7,7 @@ import pytest
 
 from heatpilot.shared.validation import UserError, read_toml, validate
 from heatpilot.trainer.data.logs.log_file import read_log
-from heatpilot.trainer.sim.heat_pump import Points
+from heatpilot.trainer.sim.boptest.points import Points
 from heatpilot.trainer.sim.house_file import read_house
 from tests.support.released import RELEASED, VERSIONS, assert_holds
 

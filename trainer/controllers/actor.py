@@ -28,7 +28,7 @@ class FileActor(NamedTuple):
 
 
 class Guarded(NamedTuple):
-    """A controller behind the guard, whose commands are those that the edge agent would give."""
+    """A controller whose modulation passes the guard, as it would in the edge agent."""
 
     proposer: Controller[Floats]
     limits: Limits
@@ -62,4 +62,4 @@ class Guarded(NamedTuple):
         if proposal.shape[1] > 1:
             cold = is_cold(obs.indoor_c, obs.lower_c)
             commands = all_commands(state.pump.modulation, proposal, rule == Rule.PROPOSAL, cold)
-        return Signals(modulation=commands), (own, state)
+        return action.replace(modulation=commands), (own, state)

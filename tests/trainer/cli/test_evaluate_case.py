@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from heatpilot.shared.guard import Limits
+from heatpilot.shared.spec import format_1_spec
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.cli.evaluate import evaluate
 from tests.support.actors import steady, write_actor
@@ -29,7 +30,8 @@ def test_a_servers_kpis_are_printed_beside_its_baselines(tmp_path, capsys, monke
 
 
 def test_an_actor_for_the_case_is_scored_on_the_twin_in_both_periods(tmp_path, capsys):
-    evaluate(write_actor(tmp_path / "actor.onnx", origin="BOPTEST 0.9.0", actuators=3))
+    spec = format_1_spec(3).model_copy(update={"plant": "boptest"})
+    evaluate(write_actor(tmp_path / "actor.onnx", spec=spec, actuators=3))
     printed = capsys.readouterr().out
     assert printed.startswith("On the twin, with generated weather")
     assert (printed.count("Built-in PI"), "BOPTEST" in printed) == (2, False)

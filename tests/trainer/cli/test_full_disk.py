@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from heatpilot.trainer.cli import terminal
 from heatpilot.trainer.pipeline.fleet import run
 from tests.support.fleet import write_houses
 from tests.support.training import short_split, write_tiny_config
@@ -26,7 +27,8 @@ def files_in(folder):
     ],
 )
 def test_it_exits_2_and_the_old_run_is_whole(heatpilot, monkeypatch, first, second, last_file):
-    monkeypatch.setattr(run, "load_split", lambda *_: short_split())
+    for module in run, terminal:
+        monkeypatch.setattr(module, "load_split", lambda *_: short_split())
     write_houses(Path("homes"), 1)
     write_tiny_config(Path("quick.toml"), **QUICK)
     assert heatpilot(f"{first} --out out")[0] == 0

@@ -29,6 +29,8 @@ from heatpilot.trainer.tasks.transfer import Source
 
 
 class PreparedJob(NamedTuple):
+    """One home, ready to train."""
+
     job: Job
     baselines: Baselines
 

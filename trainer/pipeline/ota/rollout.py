@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from heatpilot.shared import orders, topics
 from heatpilot.shared.actor_file import ActorFile
 from heatpilot.shared.ids import short_id
-from heatpilot.shared.orders import Answer, Order, Refusal
+from heatpilot.shared.orders import Manifest, Refusal, UpdateStatus
 from heatpilot.shared.validation import UserError, read_bytes
 from heatpilot.trainer.pipeline.ota.connection import OperatorClient, printable
 from heatpilot.trainer.pipeline.ota.keys import public_text
@@ -46,7 +46,7 @@ class UpdateCampaign:
         self._connection, self._key, self._report = connection, key, report
         self._public_key = public_text(key)
         self._manifests: dict[str, bytes] = {}  # as the broker holds them
-        self._statuses: dict[str, Answer] = {}
+        self._statuses: dict[str, UpdateStatus] = {}
         self._is_online: dict[str, bool] = {}
         self._awaited: dict[str, bytes] = {}
         self._results: dict[str, SiteResult] = {}
@@ -72,7 +72,7 @@ class UpdateCampaign:
             if not (last := self._last_manifest(site)):
                 self._conclude(site, "not_sent", "nothing was rolled out to it with this key")
                 continue
-            kept = self._statuses.get(site, Answer()).kept if all_the_way else ()
+            kept = self._statuses.get(site, UpdateStatus()).kept if all_the_way else ()
             self._send(site, last, [*last.withdrawn, *kept, *filter(None, [last.actor_id])], b"")
         return self._collect(wait_s)
 
@@ -86,9 +86,9 @@ class UpdateCampaign:
         self._connection.subscribe(valid, (topics.ORDER, topics.ANSWER, topics.AVAILABILITY))
         return valid
 
-    def _last_manifest(self, site: str) -> Order | None:
+    def _last_manifest(self, site: str) -> Manifest | None:
         """The site's last manifest with our signature. Its copy serves if the broker has none."""
-        echo = self._statuses.get(site, Answer()).accepted.encode()
+        echo = self._statuses.get(site, UpdateStatus()).accepted.encode()
         found = []
         for message in {self._manifests.get(site, b""), echo} - {b""}:
             with suppress(Refusal):
@@ -98,8 +98,10 @@ class UpdateCampaign:
                     found.append(manifest)
         return max(found, key=lambda manifest: manifest.sequence, default=None)
 
-    def _send(self, site: str, last: Order | None, withdrawn: Sequence[str], actor: bytes) -> None:
-        manifest = Order(
+    def _send(
+        self, site: str, last: Manifest | None, withdrawn: Sequence[str], actor: bytes
+    ) -> None:
+        manifest = Manifest(
             site=site,
             sequence=max(time.time_ns() // 1_000_000, last.sequence + 1 if last else 1),
             sha256=hashlib.sha256(actor).hexdigest() if actor else None,
@@ -151,7 +153,7 @@ class UpdateCampaign:
             self._is_online[site] = payload == b"online"
         else:
             try:
-                status = Answer.model_validate_json(payload[:_MAX_STATUS_BYTES])
+                status = UpdateStatus.model_validate_json(payload[:_MAX_STATUS_BYTES])
             except ValueError:
                 return
             self._statuses[site] = status
@@ -161,7 +163,7 @@ class UpdateCampaign:
 
     def _conclude(self, site: str, outcome: str, reason: str) -> None:
         self._awaited.pop(site, None)
-        actor = self._statuses.get(site, Answer()).actor
+        actor = self._statuses.get(site, UpdateStatus()).actor
         self._results[site] = result = SiteResult(site, outcome, actor, printable(reason))
         self._report(result)
 

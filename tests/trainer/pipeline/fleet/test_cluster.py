@@ -63,7 +63,7 @@ def test_a_cluster_outlives_a_worker_and_a_node_and_gives_the_same_actors(
         # Each stage ends its own process or node, so nothing hangs on who is quicker.
         mishaps = [sys.executable, "-m", "tests.support.mishaps", address, tmp_path]
         said = subprocess.check_output(mishaps, env=os.environ | settings, **here)
-        assert said.splitlines()[-2:] == ["second try", "second try"]
+        assert said.count("second try") == 2
         assert fleet("--ray-address", address, **settings) == fleet("--workers", "1")
         sockets = []
         for process in psutil.Process(cluster.pid).children(recursive=True):
