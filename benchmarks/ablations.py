@@ -1,6 +1,6 @@
 """What each part of the default update is worth: short trainings from scratch, each without one.
 
-python -m benchmarks.ablations [--updates 200] [--seeds 0 1]
+python -m benchmarks.ablations [--updates 150] [--seeds 0 1] [--homes 18] [--only "no shaping"]
 """
 
 import argparse
@@ -67,28 +67,30 @@ def trained(name: str, home: str, seed: int, updates: int) -> CurvePoint:
     return replace(point, seconds=time.process_time() - started)
 
 
-def row(name: str, seeds: list[int], updates: int) -> list[str]:
-    by_seed = [[trained(name, home, seed, updates) for home in HOMES] for seed in seeds]
-    points = [point for homes in by_seed for point in homes]
+def row(name: str, homes: list[str], seeds: list[int], updates: int) -> list[str]:
+    by_seed = [[trained(name, home, seed, updates) for home in homes] for seed in seeds]
+    points = [point for runs in by_seed for point in runs]
     return [
         name,
         *(f"{fmean(p.cost_gap_percent for p in home):.1f}" for home in zip(*by_seed, strict=True)),
         f"{fmean(point.out_of_band_percent for point in points):.2f}",
-        mean_and_range([fmean(point.score for point in homes) for homes in by_seed]),
+        mean_and_range([fmean(point.score for point in runs) for runs in by_seed]),
         f"{fmean(point.seconds for point in points):.0f}",
     ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--updates", type=int, default=200)
+    parser.add_argument("--updates", type=int, default=150)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1])
+    parser.add_argument("--homes", nargs="+", default=HOMES)
+    parser.add_argument("--only", nargs="+", choices=ABLATIONS, default=ABLATIONS)
     given = parser.parse_args()
     torch.set_num_threads(1)
-    gaps = (f"home {home}: gap, %" for home in HOMES)
+    gaps = (f"home {home}: gap, %" for home in given.homes)
     print_table(
         ("update", *gaps, "out of band, %", "selection score", "CPU s"),
-        (row(name, given.seeds, given.updates) for name in ABLATIONS),
+        (row(name, given.homes, given.seeds, given.updates) for name in given.only),
     )
 
 
