@@ -88,7 +88,7 @@ class _Explorer:
         decision = self._decide(self._policy, obs, carry)
         sample = decision.mean + obs["exploration"]
         if sample.requires_grad:
-            sample.register_hook(_clip)
+            sample.register_hook(_clip)  # type: ignore[no-untyped-call]
         action, memory = self._action(self._policy, sample, decision, obs)
         for name, values in (*decision.features.items(), ("sample", sample)):
             action[f"policy.{name}"] = values
