@@ -34,6 +34,7 @@ def fit(
         Literal["radiators", "floor", "air"] | None,
         _unlogged("Sets the usual efficiency loss of a burst of heat.", case_sensitive=False),
     ] = None,
+    column: log_options.Column = None,
     indoor: log_options.Indoor = None,
     outdoor: log_options.Outdoor = None,
     solar: log_options.Solar = None,

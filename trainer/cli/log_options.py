@@ -15,6 +15,14 @@ def _option(sentence: str, metavar: str | None = None) -> Any:
     return Option(metavar=metavar, help=sentence, case_sensitive=False, rich_help_panel=panel)
 
 
+Column = Annotated[
+    list[str] | None,
+    _option(
+        f"Says what a column is, such as power_w=Strom:kW. Repeat it for each. SIGNAL is one of "
+        f"{', '.join(log_choices.SIGNAL_UNITS)}.",
+        "SIGNAL=COLUMN[:UNIT]",
+    ),
+]
 Indoor = Annotated[
     list[str] | None,
     _option("The room's column or entity. Several, or a pattern like 'T*', are averaged.", "NAME"),

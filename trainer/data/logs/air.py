@@ -1,5 +1,7 @@
 """A log's temperatures in °C and its sun in W/m2, whatever units it keeps them in."""
 
+from typing import cast
+
 import numpy as np
 
 from heatpilot.shared.arrays import Floats
@@ -23,15 +25,16 @@ _USUAL_ROOM: dict[TemperatureUnit, tuple[float, float]] = {
 }
 # Sensors that fail report 0, 85 or -127.
 _ROOM_RANGE_C = (0.01, 45)
+_WATER_RANGE_C = (0.01, 84.9)
 _MOST_FAULTY_SHARE = 0.2
-_UNIT_CURE = "give `temperature_unit=`, or end its name with _c or _f"
+_UNIT_CURE = "give `temperature_unit=`, or its own unit like `column=SIGNAL=COLUMN:F`"
 
 
 def read_rooms(
     rooms: list[Channel], unit: TemperatureUnit | None, edges_s: Floats
 ) -> tuple[Floats, TemperatureUnit, str]:
     """The rooms' mean at each step's start, the first one's unit, and how they were read."""
-    units = [temperature_unit_in(room.words) or unit or _evident_unit(room) for room in rooms]
+    units = [_unit_of(room, unit) or _evident_unit(room) for room in rooms]
     read = [_in_celsius(*pair, _ROOM_RANGE_C) for pair in zip(rooms, units, strict=True)]
     indoor_c = np.mean([spans.at(edges_s[:-1]) for spans, _ in read], axis=0)
     signs = " and ".join(dict.fromkeys(TEMPERATURE_SIGNS[unit] for unit in units))
@@ -39,23 +42,35 @@ def read_rooms(
 
 
 def read_outdoor(
-    channel: Channel, room_unit: TemperatureUnit, indoor_c: Floats, edges_s: Floats
+    channel: Channel,
+    unit: TemperatureUnit | None,
+    room_unit: TemperatureUnit,
+    indoor_c: Floats,
+    edges_s: Floats,
 ) -> tuple[Floats, str]:
-    named = temperature_unit_in(channel.words)
+    named = _unit_of(channel, unit)
     spans, faults = _in_celsius(channel, named or room_unit, OUTDOOR_RANGE_C)
     outdoor_c = spans.smooth_mean(edges_s)
-    if not named and np.mean(outdoor_c > indoor_c + 3) > 0.5:
+    is_stated = channel.stated_unit or temperature_unit_in(channel.words)
+    if not is_stated and np.mean(outdoor_c > indoor_c + 3) > 0.5:
         raise UserError(
-            f"{channel.table.path}: in the room's unit, {channel.name!r} is mostly warmer than the "
-            "room; end its name with _c or _f, or give `outdoor=` another column"
+            f"{channel.table.path}: in {TEMPERATURE_SIGNS[named or room_unit]}, {channel.name!r} "
+            f"is mostly warmer than the room; give `outdoor=` another column, or {_UNIT_CURE}"
         )
     like_room = "" if named else " like the room"
     return outdoor_c, f"in {TEMPERATURE_SIGNS[named or room_unit]}{like_room}{_faults(faults)}"
 
 
+def read_water(channel: Channel, unit: TemperatureUnit | None) -> tuple[Spans, str]:
+    unit = _unit_of(channel, unit) or "c"
+    spans, faults = _in_celsius(channel, unit, _WATER_RANGE_C)
+    return spans, f"in {TEMPERATURE_SIGNS[unit]}{_faults(faults)}"
+
+
 def read_solar(channel: Channel, edges_s: Floats) -> tuple[Floats, str]:
     numbers = channel.numbers
     is_kw = "kw" in channel.words or ("w" not in channel.words and 0 < np.nanmax(numbers) <= 1.6)
+    is_kw = channel.stated_unit == "kw/m2" if channel.stated_unit else is_kw
     solar_w_m2 = numbers * (1000 if is_kw else 1)
     is_faulty = (solar_w_m2 < -50) | (solar_w_m2 > MOST_SOLAR_W_M2)
     # Half of all rows are at night, whatever the unit.
@@ -63,6 +78,13 @@ def read_solar(channel: Channel, edges_s: Floats) -> tuple[Floats, str]:
         channel.cells.refuse(is_faulty, 0, "which is no irradiance in W/m2; give `solar=` another")
     spans = channel.spans(np.where(is_faulty, np.nan, np.maximum(solar_w_m2, 0)))
     return spans.mean(edges_s), f"in {'kW' if is_kw else 'W'}/m2{_faults(int(is_faulty.sum()))}"
+
+
+def _unit_of(channel: Channel, chosen: TemperatureUnit | None) -> TemperatureUnit | None:
+    unit = channel.stated_unit or temperature_unit_in(channel.words) or chosen
+    if unit and unit not in TEMPERATURE_SIGNS:
+        channel.cells.refuse(np.isfinite(channel.numbers), 0, "which is no temperature")
+    return cast("TemperatureUnit | None", unit or channel.implied_unit)
 
 
 def _evident_unit(room: Channel) -> TemperatureUnit:

@@ -1,6 +1,7 @@
 """A house's recorded history on the quarter-hour grid."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
@@ -19,7 +20,7 @@ MAX_LOG_YEARS = 10
 class HouseLog:
     """A house's history. Each series has one value a step, and NaN where the log has a gap.
 
-    The room is read at the step's start. All else is the mean over the step.
+    Room and tank are read at the step's start. All else is the mean over the step.
     """
 
     name: str
@@ -33,6 +34,9 @@ class HouseLog:
     electric_kw: Floats | None
     is_diverted: NDArray[np.bool_]  # defrosting or making hot water, so the heat is not the room's
     understood: tuple[str, ...] = ()  # how the file was read, in sentences for the user
+    # Those of applied, flow_c, tank_c, power_w, heat_w, pv_w, grid_w and hot_water that were
+    # measured, in the units of the agent's sensor topics.
+    signals: Mapping[str, Floats] = field(default_factory=dict)
 
 
 def log_steps(path: Path, first_s: float, last_s: float) -> tuple[datetime, Floats]:

@@ -38,7 +38,8 @@ def known_zone(name: str) -> str:
 
 def read_log_times(table: Table, choices: LogChoices, series: NDArray[np.intp]) -> LogTimes:
     """Each row's instant. `series` numbers the entities, whose rows follow one another."""
-    times = read_wall_times(table, _chosen_column(table, choices), choices.date_order, _ORDER_CURE)
+    column = _chosen_column(table, choices)
+    times = read_wall_times(table, column, choices.date_order, _ORDER_CURE, "give `time=` one")
     wall = times.wall
     if times.offset is not None:
         return LogTimes(_seconds(wall - times.offset), True, "Times state their offset from UTC.")

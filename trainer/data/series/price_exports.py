@@ -35,6 +35,7 @@ _NORD_POOL_PRICE = re.compile(r"(.+ price \([a-z]{3})\)", re.IGNORECASE)
 _UNIT = re.compile(r"\s*(price\s*)?[(\[][^(\[]*[km]wh.*", re.IGNORECASE)
 _DAY_FIRST = re.compile(r"[0-9]{2}\.[0-9]{2}\.[0-9]{4}|[0-9]{2}/[0-9]{2}/[0-9]{4} .* [-\u2013] ")
 _CENTRAL_EUROPE = "Europe/Berlin"
+_ENERGINET = "Energi Data Service"
 
 
 def recognise(table: Table) -> tuple[Table, KnownClock]:
@@ -52,7 +53,20 @@ def recognise(table: Table) -> tuple[Table, KnownClock]:
         header = [_NORD_POOL_PRICE.sub(r"\1/MWh)", name) for name in table.header]
         named = replace(table, header=header, service="Nord Pool")
         return named, KnownClock(_CENTRAL_EUROPE, order)
+    if "pricearea" in names and {"hourutc", "timeutc"} & set(names):
+        return _energinet(table, names), KnownClock()
     return table, KnownClock()
+
+
+def _energinet(table: Table, names: list[str]) -> Table:
+    """Denmark's export, under names that say what it leaves unsaid."""
+    plain = {"hourutc": "time_utc", "timeutc": "time_utc", "pricearea": "area"}
+    for currency in "DKK", "EUR":
+        prices = (f"{market}price{currency.lower()}" for market in ("spot", "dayahead"))
+        plain |= dict.fromkeys(prices, f"price ({currency}/MWh)")
+    kept = [column for column, name in enumerate(names) if name in plain]
+    header = [plain[names[column]] for column in kept]
+    return replace(table.keep(kept), header=header, service=_ENERGINET)
 
 
 def _main_auction(table: Table) -> Table:
@@ -68,11 +82,15 @@ def choose_zone(table: Table, priced: list[int], wanted: str | None) -> tuple[Ta
     """The rows, the column and the name of the only bidding zone, or of the wanted one."""
     if len(priced) > 1:
         priced = [column for column in priced if not table.is_missing(column).all()] or priced[:1]
+    if table.service == _ENERGINET:
+        currency = _parts(wanted or "") & {"dkk", "eur"} or {"dkk"}
+        priced = [c for c in priced if currency & words_of(table.header[c])][:1] or priced
+        wanted = " ".join(sorted(_parts(wanted or "") - currency))
     if not wanted:
         day_ahead = [c for c in priced if {"day", "ahead"} <= words_of(table.header[c])]
         priced = day_ahead if len(day_ahead) == 1 else priced
     names = [name.lower() for name in table.header]
-    if table.service == "ENTSO-E" and "area" in names and len(priced) == 1:
+    if table.service in ("ENTSO-E", _ENERGINET) and "area" in names and len(priced) == 1:
         codes, areas = table.distinct(names.index("area"))
         labels = [area.upper().removeprefix("BZN|") for area in areas]
         zones = list(dict.fromkeys(labels))

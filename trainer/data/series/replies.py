@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -123,6 +124,26 @@ def _nord_pool(reply: Fields) -> Reading:
     ], []
 
 
+def _octopus(reply: Fields) -> Reading:
+    """A row for each half-hour, as a tariff's periods may last much longer."""
+    rows: list[Fields] = []
+    for period in _records(reply["results"], "valid_from", "value_inc_vat"):
+        try:
+            start_s = int(datetime.fromisoformat(period["valid_from"]).timestamp())
+            end = period.get("valid_to")
+            end_s = int(datetime.fromisoformat(end).timestamp()) if end else start_s + 1
+        except (ValueError, TypeError, OverflowError):
+            raise BadPayload(
+                f"row {_cell(period['valid_from'])!r:.40} has no valid times"
+            ) from None
+        starts_s = range(start_s, end_s, 1800)
+        if len(rows) + len(starts_s) > _MAX_ROWS:
+            raise BadPayload(f"more than the limit of {_MAX_ROWS:,} rows")
+        price = {"price with VAT (pence/kWh)": period.get("value_inc_vat")}
+        rows += [{"time": start_s} | price for start_s in starts_s]
+    return rows, []
+
+
 def _open_meteo(reply: Fields) -> Reading:
     section = "hourly" if "hourly" in reply else "minutely_15"
     units = _fields(reply, f"{section}_units")
@@ -145,6 +166,7 @@ _SERVICES: dict[str, tuple[str, Callable[[Fields], Reading]]] = {
     "unix_seconds": ("Energy-Charts", _energy_charts),
     "data": ("aWATTar", _awattar),
     "multiAreaEntries": ("Nord Pool", _nord_pool),
+    "results": ("Octopus", _octopus),
     "hourly": ("Open-Meteo", _open_meteo),
     "minutely_15": ("Open-Meteo", _open_meteo),
     "outputs": ("PVGIS", _pvgis),

@@ -22,11 +22,13 @@ from heatpilot.trainer.data.tables.csv_file import (
     top_rows,
 )
 from heatpilot.trainer.data.tables.table import Table, words_of
-from heatpilot.trainer.data.tables.timestamps import KnownClock, read_stamps
+from heatpilot.trainer.data.tables.timestamps import KnownClock, read_stamps, read_wall_times
 from heatpilot.trainer.data.tables.units import (
     MOST_SOLAR_W_M2,
     OUTDOOR_RANGE_C,
+    OUTDOOR_SYMBOLS,
     TEMPERATURE_SIGNS,
+    symbol_of,
     temperature_unit_in,
 )
 
@@ -42,6 +44,8 @@ _OTHER_SOLAR = {"direct", "diffuse", "dni", "dhi", "longwave"}
 _OTHER_SOLAR_UNITS = {"kw", "kwh", "j", "kj", "mj", "btu", "lux"}
 # Hotter than this, a column that names no unit is likelier to be in Fahrenheit.
 _HOTTEST_UNNAMED_C = 42
+_WARMEST_YEAR_C = 30
+_STRAY_K = 8
 _LONGEST_BRIDGED_GAP_S = 3 * 3600
 
 
@@ -72,7 +76,7 @@ def _read_table(path: Path, content: bytes | None, timezone: str) -> WeatherSeri
         column = table.only(columns, "the irradiance", "solar_w_m2")
         if words_of(table.header[column]) & _OTHER_SOLAR_UNITS:
             raise UserError(f"{path}: give {table.header[column]!r} in W/m2, as solar_w_m2")
-        solar_w_m2 = _checked_solar_w_m2(table, column, table.known_numbers(column))
+        solar_w_m2 = _checked_solar_w_m2(table, column, table.measures(column)[0])
         used += f" and {table.header[column][:80]!r}"
     else:
         solar_w_m2 = np.zeros_like(outdoor_c)
@@ -113,16 +117,34 @@ def _read_outdoor_c(table: Table) -> tuple[Floats, str, tuple[str, ...]]:
     """The temperatures, how they were read, and what was assumed."""
     columns = _columns_naming(table, _TEMPERATURE_WORDS, _OTHER_TEMPERATURES)
     columns = columns or _columns_naming(table, _RARER_TEMPERATURE_WORDS, _OTHER_TEMPERATURES)
+    columns = columns or [c for c, n in enumerate(table.header) if symbol_of(n) in OUTDOOR_SYMBOLS]
     column = table.only(columns, "the outdoor temperature", "outdoor_c or outdoor_f")
-    unit = temperature_unit_in(words_of(table.header[column]))
-    outdoor_c = celsius(table.known_numbers(column), unit or "c")
-    if not unit:
+    numbers, in_cells = table.measures(column)
+    if np.isnan(numbers).all():
+        table.refuse(np.isnan(numbers), column, "which is not a number; fill in the value")
+    unit = temperature_unit_in({in_cells} if in_cells else words_of(table.header[column]))
+    outdoor_c = celsius(numbers, unit or "c")
+    if not unit and _may_be_fahrenheit(table, outdoor_c):
         problem = "so its unit is in doubt; name the column outdoor_c, outdoor_f or outdoor_k"
         table.refuse(outdoor_c > _HOTTEST_UNNAMED_C, column, problem)
     _require_outdoor_c(table, column, outdoor_c)
     unnamed = f"The temperatures in {table.path.name} name no unit and were read as °C."
     used = f"{table.header[column][:80]!r} as {TEMPERATURE_SIGNS[unit or 'c']}"
     return outdoor_c, used, () if unit else (unnamed,)
+
+
+def _may_be_fahrenheit(table: Table, readings: Floats) -> bool:
+    """Whether they are too hot for °C. A stray one is not, nor the hot days of a whole year."""
+    readings = readings[np.isfinite(readings)]
+    is_hot = readings > _HOTTEST_UNNAMED_C
+    # A stray reading stands far above both of its neighbours.
+    around = np.pad(readings, 1, mode="reflect")
+    if not (is_hot & (readings - np.maximum(around[:-2], around[2:]) < _STRAY_K)).any():
+        return False
+    if np.median(readings) > _WARMEST_YEAR_C:
+        return True
+    times = read_wall_times(table).wall
+    return times.max() - times.min() < timedelta(days=360)
 
 
 def _read_epw(path: Path, content: bytes | None) -> WeatherSeries:

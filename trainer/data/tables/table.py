@@ -26,6 +26,10 @@ _NUMBERS = {
     )
     for decimal, thousands in (".,", ",.")
 }
+_CELL_UNITS = {"c": "c", "f": "f", "k": "k", "w": "w", "wh": "wh", "%": "percent", "hz": "relative"}
+_CELL_UNITS |= {"w/m2": "w/m2", "w/m²": "w/m2"}
+_PREFIXES = {"": 1, "m": 1e-3, "k": 1e3, "K": 1e3, "M": 1e6}
+_WITH_UNIT = re.compile(rf"(.*[0-9])\s*[°º]?([mkKM](?=[wW])|)((?ai:{'|'.join(_CELL_UNITS)}))")
 
 Texts = NDArray[Any]  # of str
 
@@ -51,6 +55,8 @@ class Table:
         return f"{self.path.name} ({self.service})" if self.service else self.path.name
 
     def rows(self, chosen: NDArray[Any] | slice) -> "Table":
+        if not isinstance(chosen, slice) and chosen.dtype == bool and chosen.all():
+            return self
         columns = [cells[chosen] for cells in self.columns]
         return replace(self, columns=columns, lines=self.lines[chosen])
 
@@ -70,11 +76,13 @@ class Table:
                 f"is {self.columns[column][row][:40]!r}, {problem}"
             )
 
-    def only(self, columns: list[int], what: str, example: str) -> int:
+    def only(
+        self, columns: list[int], what: str, example: str, cure: str = "keep one of them"
+    ) -> int:
         """The one column among `columns`. Raises a UserError if there are none or several."""
         if len(columns) > 1:
             names = listed([self.header[column] for column in columns], most=5)
-            raise UserError(f"{self.path}: {names} could each be {what}; keep one of them")
+            raise UserError(f"{self.path}: {names} could each be {what}; {cure}")
         if not columns:
             names = listed(self.header)
             raise UserError(f"{self.path}: none of {names} names {what}; name it like {example}")
@@ -111,6 +119,22 @@ class Table:
             self.refuse((is_due & (by_point != by_comma))[codes], column, problem)
         return numbers[codes]
 
+    def measures(self, column: int) -> tuple[Floats, str | None]:
+        """The column as numbers, and their one unit if cells state it: 850 W and 1.2 kW give W."""
+        codes, texts = pd.factorize(self.texts(column))
+        found = [_WITH_UNIT.fullmatch(text) for text in texts]
+        if not any(found):
+            return self.numbers(column, may_be_missing=True), None
+        bare = np.array([one[1] if one else t for one, t in zip(found, texts, strict=True)], object)
+        cells = replace(self.keep([column]), columns=[bare[codes]])
+        numbers = cells.numbers(0, may_be_missing=True)
+        stated = [_CELL_UNITS[one[3].lower()] if one else None for one in found]
+        unit = next(filter(None, stated))
+        differs = np.array([one != unit for one in stated])[codes] & (abs(numbers) > 0)
+        self.refuse(differs, column, "whose unit is not that of the others; give all the same")
+        scales = np.array([_PREFIXES[one[2]] if one else 1 for one in found])
+        return numbers * scales[codes], unit
+
     def known_numbers(self, column: int) -> Floats:
         """The column as numbers, with NaN where one is missing. Not all may be missing."""
         return self.numbers(column, may_be_missing=not self.is_missing(column).all())
@@ -137,5 +161,5 @@ def counted(count: float, noun: str, style: str = ",") -> str:
 
 def words_of(name: str) -> set[str]:
     """The words and signs in a column's name: "startTime (UTC)" has start, time and utc."""
-    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", name)
+    spaced = re.sub(r"(?<=[a-z]{2})(?!(?<=k)Wh?\b)(?=[A-Z])", " ", name)
     return set(re.findall(r"[^\W\d_]+|[€$£¢%]", spaced.lower()))

@@ -40,6 +40,7 @@ _ZONE_OF_WORD = dict.fromkeys(("cet", "cest", "mez", "mesz"), "Europe/Berlin")
 _ZONE_OF_WORD |= {"eet": "Europe/Helsinki", "wet": "Europe/Lisbon"}
 _NOT_A_START = {"end", "ending", "to", "bis", "zone", "offset", "run", "update"}
 _LOCAL = {"local", "lokal", "ortszeit"}
+_BATCH_ROWS = 50_000
 _FIRST_YEAR, _LAST_YEAR = 1900, 2100
 _ISO_CURE = "write times like 2025-01-31T18:00+01:00"
 
@@ -95,10 +96,11 @@ def read_wall_times(
     column: int | None = None,
     date_order: DateOrder | None = None,
     order_cure: str = _ISO_CURE,
+    column_cure: str = "keep one of them",
 ) -> WallTimes:
     if not len(table):
         raise UserError(f"{table.path}: has no rows of values")
-    column, heading, texts = _stamp_texts(table, column)
+    column, heading, texts = _stamp_texts(table, column, column_cure)
     if _EPOCH.fullmatch(texts[0]):
         return _read_epochs(table, column)
     wall, offsets = _read_iso(texts) or _read_any_format(
@@ -137,7 +139,7 @@ def _named_for_a_start(table: Table) -> list[int]:
     return [at for at, named in enumerate(words) if named & starts and not named & _NOT_A_START]
 
 
-def _stamp_texts(table: Table, chosen: int | None) -> tuple[int, str, Texts]:
+def _stamp_texts(table: Table, chosen: int | None, cure: str) -> tuple[int, str, Texts]:
     """The column of start times, its heading and its texts. Times of day apart are joined in."""
     columns = time_columns(table)
     clocks = [c for c in columns if _CLOCK.fullmatch(table.columns[c][0].upper())]
@@ -146,13 +148,27 @@ def _stamp_texts(table: Table, chosen: int | None) -> tuple[int, str, Texts]:
         dates = [chosen]
     dates = [c for c in dates if not _EPOCH.fullmatch(table.columns[c][0])] or dates
     in_utc = [column for column in dates if "utc" in words_of(table.header[column])]
-    column = table.only(in_utc or dates, "the time at which a row starts", "time_utc")
+    dates = _without_twins(table, in_utc or dates)
+    column = table.only(dates, "the time at which a row starts", "time_utc", cure)
     heading, texts = table.header[column], table.texts(column)
     if clocks and ":" not in texts[0] and not _EPOCH.fullmatch(texts[0]):
-        clock = chosen if chosen in clocks else table.only(clocks, "the time of day", "time")
+        clock = chosen if chosen in clocks else table.only(clocks, "the time of day", "time", cure)
         assert clock is not None
         heading, texts = f"{heading}, {table.header[clock]}", texts + " " + table.texts(clock)
     return column, heading, texts
+
+
+def _without_twins(table: Table, columns: list[int]) -> list[int]:
+    """The columns of times, less those that give an earlier one's instants at another offset."""
+    distinct: dict[object, int] = {}
+    for column in columns:
+        ends = table.columns[column][[0, -1]].tolist()
+        if all((iso := _ISO.fullmatch(text)) and iso[3] for text in ends):
+            instants = pd.to_datetime(ends, format="ISO8601", utc=True, errors="coerce")
+            distinct.setdefault(tuple(instants), column)
+        else:
+            distinct[column] = column
+    return list(distinct.values())
 
 
 def _read_epochs(table: Table, column: int) -> WallTimes:
@@ -170,8 +186,13 @@ def _read_iso(texts: Texts) -> tuple[pd.DatetimeIndex, _Part] | None:
         return None
     wall_end, offset_start = first.end(1), len(first[0]) - len(first[3] or "")
     layout = f"%Y-%m-%d{first[0][10]}%H:%M{':%S' if first[1].count(':') == 2 else ''}"
-    walls = np.fromiter((text[:wall_end] for text in texts), object, len(texts))
-    wall = pd.to_datetime(pd.Index(walls, dtype=object), format=layout, errors="coerce")
+    # In batches, as a second copy of each text would add a third to the memory.
+    batches = (
+        pd.Index([text[:wall_end] for text in batch], dtype=object)
+        for batch in np.array_split(texts, len(texts) // _BATCH_ROWS + 1)
+    )
+    walls = [pd.to_datetime(batch, format=layout, errors="coerce") for batch in batches]
+    wall = pd.DatetimeIndex(np.concatenate(walls))
     offsets = _Part(
         *pd.factorize(np.array([intern(text[offset_start:]) for text in texts], object))
     )
