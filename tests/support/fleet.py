@@ -4,7 +4,7 @@ import json
 from unittest.mock import patch
 
 from heatpilot.trainer.cli.main import main
-from heatpilot.trainer.plants.house_file import EXAMPLE_HOUSE
+from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE
 from tests.support.training import short_split
 
 
@@ -34,5 +34,5 @@ def actors_in(out):
 
 
 if __name__ == "__main__":
-    with patch("heatpilot.trainer.fleet.run.load_split", lambda *_: short_split()):
+    with patch("heatpilot.trainer.pipeline.fleet.run.load_split", lambda *_: short_split()):
         main()

@@ -13,8 +13,8 @@ from scipy.signal import lfilter
 from heatpilot.shared.arrays import Bools, Floats, Ints
 from heatpilot.shared.steps import STEP_H, STEPS_PER_DAY, STEPS_PER_HOUR
 from heatpilot.trainer.identify.history import History
-from heatpilot.trainer.plants.house import HEAT
-from heatpilot.trainer.plants.rc_network import Network
+from heatpilot.trainer.sim.house import HEAT
+from heatpilot.trainer.sim.rc_network import Network
 
 HORIZONS_H = (1, 6, 24)
 
