@@ -18,8 +18,11 @@ def _unlogged(sentence: str, metavar: str | None = None, **limits: Any) -> Any:
 def fit(
     context: Context,
     log: Annotated[
-        Path,
-        Argument(help="Home Assistant's history.csv, ecobee's export, the agent's log or a CSV."),
+        list[Path],
+        Argument(
+            help="Home Assistant's history.csv, ecobee's export, the agent's log or a CSV. "
+            "Sensors may have a file each: give them all, or their folder."
+        ),
     ],
     out: Annotated[
         Path, Option(metavar="FILE", help="The house file. Its report goes beside it, as .html.")
@@ -57,7 +60,7 @@ def fit(
     from heatpilot.trainer.identify.report import summary_text
 
     report = fitted_house.report_beside(out, overwrite)
-    if any(path.exists() and path.samefile(log) for path in (out, report)):
+    if any(a.exists() and b.exists() and a.samefile(b) for a in (out, report) for b in log):
         raise UserError(f"{out}: would replace the log; choose another --out")
     choices = log_options.choices_in(context)
     fitted = fitted_house.fit(

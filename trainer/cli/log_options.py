@@ -53,5 +53,5 @@ Weather = Annotated[
 
 
 def choices_in(context: Context) -> dict[str, Any]:
-    """The values of these options in a command that has them all."""
-    return {field.name: context.params[field.name] for field in fields(log_choices.LogChoices)}
+    """The values of these options in a command."""
+    return {field.name: context.params.get(field.name) for field in fields(log_choices.LogChoices)}

@@ -31,6 +31,10 @@ _NO_SUN = (
     "The log has no sun, or too little of it, so the house gets none: its mean is in the internal "
     "gains. `weather=` can supply it."
 )
+_GROUND = (
+    "Apart from its loss to outdoors, it loses {:.0f} W for each kelvin over {:.1f} °C to the "
+    "ground, a cellar or rooms that were not logged."
+)
 _LATE = "The room warms before the heat is logged, so the heat was taken as {} minutes earlier."
 _REPEATING = (
     "A day ahead, yesterday's reading is nearer than the model. That is usual where a thermostat "
@@ -61,6 +65,8 @@ class Fit:
     def caveats(self) -> tuple[str, ...]:
         errors_k = self.held_out_rmse_k
         caveats = list(self.pump.caveats)
+        if self.network.ground_c is not None:
+            caveats.append(_GROUND.format(self.figures.ground_loss_w_per_k, self.network.ground_c))
         if self.log.solar_w_m2 is None:
             caveats.append(_NO_SUN)
         if self.heat_late_steps:
@@ -107,12 +113,13 @@ def fit_log(log: HouseLog, given_pump: Mapping[str, Any] | None = None) -> Fit:
         everything.typical_error_k(final.model()),
         ForecastSample(_with_even_heat(history, days), days.usable).typical_error_k(final.model()),
     )
+    network = final.model().network
+    figures = KeyFigures.of(network)
+    identifiability.require_a_building(log, figures, pump.has_true_sizes)
     std_errors = std_errors_percent(final)
     identifiability.require_confidence(log, std_errors)
     identifiability.require_skill(log, held_out["fitted model"], held_out["persistence"])
 
-    network = final.model().network
-    figures = KeyFigures.of(network)
     return Fit(
         log,
         history,

@@ -1,6 +1,6 @@
 """From a log's file to a house, its house file and its report."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any
@@ -45,7 +45,7 @@ class FittedHouse:
 
 
 def fit(
-    log: Path | str,
+    log: Path | str | Sequence[Path | str],
     *,
     like: House | Path | str | None = None,
     capacity_kw: float | None = None,
@@ -56,9 +56,10 @@ def fit(
 ) -> FittedHouse:
     """Finds a house's model in its log. A log that cannot tell raises a UserError that says why.
 
-    `like` is a house, or its file, that gives the pump, tariff, schedule and clock. `capacity_kw`,
-    `cop` and `emitter` outrank it, and what the log measures outranks them. `choices` say how to
-    read the log, such as `indoor="sensor.hall"`: see LogChoices. `tell` hears how it was read.
+    `log` is a file, several, or a folder of them. `like` is a house, or its file, that gives the
+    pump, tariff, schedule and clock. `capacity_kw`, `cop` and `emitter` outrank it, and what the
+    log measures outranks them. `choices` say how to read the log, such as
+    `column=["indoor_c=sensor.hall"]`: see LogChoices. `tell` hears how it was read.
     """
     if capacity_kw is not None and capacity_kw >= _MOST_CAPACITY_KW:
         raise UserError("`capacity_kw=`: looks like watts; give it in kW, such as 8")
@@ -109,8 +110,8 @@ def _toml_of(fit: Fit, household: Household) -> str:
         f"On held-out days its forecasts were off by {errors}."
     )
     sums = (
-        f"In all, the house loses {fit.figures.heat_loss_w_per_k:.0f} W/K and holds "
-        f"{fit.figures.thermal_mass_kwh_per_k:.1f} kWh/K. A log shows how the nodes act "
+        f"In all, the house loses {fit.figures.heat_loss_w_per_k:.0f} W/K to outdoors and "
+        f"holds {fit.figures.thermal_mass_kwh_per_k:.1f} kWh/K. A log shows how the nodes act "
         "together, so trust these sums more than any one figure below."
     )
     parts: dict[str, Item] = {}

@@ -21,6 +21,9 @@ _MOST_SHARE_OF_PERSISTENCE = 0.6
 _GOOD_ENOUGH_K = 0.15  # little more than a sensor's step
 _LEAST_HEAT_EFFECT = 1.05
 _MOST_LOSS_ERROR_PERCENT, _MOST_WARMING_ERROR_PERCENT = 35, 14
+# From a small passive house to a large block. Heat in the wrong unit is a thousand times off.
+_LOSS_RANGE_W_PER_K, _MASS_RANGE_KWH_PER_K = (10, 100_000), (0.1, 5_000)
+_TIME_CONSTANT_RANGE_H = (1, 2000)
 
 _RECORD = "Record two weeks or more of cold weather"
 _WITH_SETBACK = f"{_RECORD}, with the heating turned down by 2 to 3 K each night"
@@ -78,6 +81,20 @@ def require_heat_to_matter(log: HouseLog, error_k: float, error_with_even_heat_k
         reason = "the room does not clearly follow the heat"
         cure = "Check that the heat's column is this room's, and its clock the same"
         raise refusal(log, reason, f"{cure}. {_WITH_SETBACK}")
+
+
+def require_a_building(log: HouseLog, figures: KeyFigures, has_true_sizes: bool) -> None:
+    """Refuses figures that no building has. Without true sizes, only their ratio can tell."""
+    loss, mass = figures.heat_loss_w_per_k, figures.thermal_mass_kwh_per_k
+    checks = [("a time constant", 1000 * mass / max(loss, 1e-9), "h", _TIME_CONSTANT_RANGE_H)]
+    if has_true_sizes:
+        checks.append(("a heat loss", loss, "W/K", _LOSS_RANGE_W_PER_K))
+        checks.append(("a thermal mass", mass, "kWh/K", _MASS_RANGE_KWH_PER_K))
+    for what, value, unit, (least, most) in checks:
+        if not least <= value <= most:
+            reason = f"the best model has {what} of {value:.3g} {unit}, which no building has"
+            cure = "Check that the heat is the whole house's, and its unit and any `capacity_kw=`"
+            raise refusal(log, reason, cure)
 
 
 def require_skill(

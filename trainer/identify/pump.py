@@ -22,6 +22,11 @@ _LEAST_SPAN_K = 5.0
 _LEAST_GAIN = 0.1
 _EFFECT_BOUNDS = {"cop": (0.0, 0.06), "low_flow_saving": (0.0, 0.6), "part_load_loss": (0.0, 0.2)}
 _FROM_LOG, _GIVEN = "measured in the log", "as you gave it"
+_USUAL_COP = (
+    "The log has electric power but no heat, so the COP is taken as a usual air-source pump's. "
+    "Costs are right, but the house's sizes are as far off as that COP is. Give the data sheet's "
+    "with `cop=` or `like=`."
+)
 
 
 class FittedPump(NamedTuple):
@@ -29,6 +34,7 @@ class FittedPump(NamedTuple):
     heat_kw: Floats  # at each step of the log
     origins: dict[str, str]  # for each setting that is to be written
     has_true_costs: bool  # else its electricity is known only up to a factor
+    has_true_sizes: bool  # else so is its heat
     caveats: tuple[str, ...]  # what the log left open, in sentences for the user
 
 
@@ -48,6 +54,10 @@ def fit_pump(log: HouseLog, given: Mapping[str, Any]) -> FittedPump:
         and np.nansum(log.electric_kw) > 0
     )
 
+    if log.heat_unit == "electric_kw" and "cop" not in given:
+        pump = _with(pump, cop=HeatPump.model_fields["cop"].default)
+        origins["cop"] = "not measured: a usual air-source pump's"
+        caveats.append(_USUAL_COP)
     if "capacity_kw" not in given:
         capacity_kw, origins["capacity_kw"], caveat = _size(log, pump, is_metered)
         if capacity_kw is None and "cop" in given:
@@ -66,10 +76,9 @@ def fit_pump(log: HouseLog, given: Mapping[str, Any]) -> FittedPump:
         if least := _least_modulation(modulation, is_steady):
             measured["min_modulation"] = least
         pump, origins = _with(pump, **measured), origins | dict.fromkeys(measured, _FROM_LOG)
-    elif "cop" not in given:
+    elif "cop" not in origins:
         origins["cop"] = "not measured"
         lacking = {
-            "electric_kw": "has electric power but no heat, so heat is counted as electricity",
             "kw": "has no electric power, so savings are given in per cent",
             "modulation": "has no electric power",
         }
@@ -85,7 +94,8 @@ def fit_pump(log: HouseLog, given: Mapping[str, Any]) -> FittedPump:
             "savings may be too high. If the house has a heat pump, give `emitter=`."
         )
     has_true_costs = "cop" in given or log.heat_unit == "electric_kw" or origins["cop"] == _FROM_LOG
-    return FittedPump(pump, heat_kw, origins, has_true_costs, tuple(caveats))
+    has_true_sizes = log.heat_unit != "modulation" or "capacity_kw" in given
+    return FittedPump(pump, heat_kw, origins, has_true_costs, has_true_sizes, tuple(caveats))
 
 
 def _with(pump: HeatPump, **settings: object) -> HeatPump:
@@ -117,8 +127,8 @@ def _size(log: HouseLog, pump: HeatPump, is_metered: bool) -> tuple[float | None
     return (
         None,
         "only a unit, which the network shares; change it only by fitting again",
-        "The log does not show the pump's size, so kW and kWh here are only relative, and reports "
-        "give savings in per cent. For money, fit again with `capacity_kw=` and `cop=`.",
+        "The log does not show the pump's size, so W/K and kWh here are only relative, and "
+        "reports give savings in per cent. For money, fit again with `capacity_kw=` and `cop=`.",
     )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from heatpilot.shared.steps import STEPS_PER_HOUR
 from heatpilot.trainer.identify.estimate import Estimate
-from heatpilot.trainer.sim.house import HEAT, SOLAR
+from heatpilot.trainer.sim.house import HEAT, OUTDOOR, SOLAR
 from heatpilot.trainer.sim.rc_network import Network
 from heatpilot.trainer.sim.uncertainty import MOST_PERCENT, Uncertainty
 
@@ -19,22 +19,24 @@ _BIAS_ALLOWANCE = 1.5
 
 
 class KeyFigures(NamedTuple):
-    heat_loss_w_per_k: float
+    heat_loss_w_per_k: float  # to outdoors
     thermal_mass_kwh_per_k: float
     first_hour_k_per_kw: float
     solar_aperture_m2: float
     six_hours_k_per_kw: float
+    ground_loss_w_per_k: float  # to a fixed temperature, whatever the weather
 
     @classmethod
     def of(cls, network: Network) -> Self:
         dynamics = network.discretise()
         gains, rises = dynamics.steady_gains(), dynamics.step_response_k_per_kw(6 * STEPS_PER_HOUR)
         return cls(
-            1000 / gains[HEAT],
+            1000 * gains[OUTDOOR] / gains[HEAT],
             network.capacities_kwh_per_k.sum(),
             rises[STEPS_PER_HOUR - 1],
             1000 * gains[SOLAR] / gains[HEAT],
             rises[-1],
+            0 if network.ground_c is None else 1000 * (1 - gains[OUTDOOR]) / gains[HEAT],
         )
 
 
@@ -49,7 +51,7 @@ def as_uncertainty(std_errors: KeyFigures, figures: KeyFigures, knows_sun: bool)
     """The uncertainty for the house file: the standard errors, widened and bounded."""
     least = _LEAST_PERCENT if knows_sun else _LEAST_PERCENT_WITHOUT_SUN
     percents = np.clip(_BIAS_ALLOWANCE * np.array(std_errors), least, MOST_PERCENT)
-    loss, mass, first_hour, solar, _ = percents.round()
+    loss, mass, first_hour, solar, *_ = percents.round()
     return Uncertainty(
         heat_loss_percent=loss,
         thermal_mass_percent=mass,

@@ -1,3 +1,4 @@
+import re
 from dataclasses import fields
 from pathlib import Path
 
@@ -25,3 +26,15 @@ def test_a_doubt_names_the_options_that_settle_it(heatpilot, command):
     assert ("give --indoor one of" in err, "give --heat one of" in err) == (True, True)
     err = heatpilot(f"{command} --indoor a --indoor b --heat u --heat-unit KW")[2]
     assert ("the mean of 'a', 'b'" in err, "'u', in kW" in err) == (True, True)
+
+
+def test_fit_takes_a_file_for_each_sensor_and_a_column_for_each_signal(heatpilot):
+    log = simulated_log(days=14).set_axis(["hall", "garden", "ghi", "u"], axis=1)
+    write_wide(Path("air.csv"), log[["hall", "garden", "ghi"]])
+    write_wide(Path("pump.csv"), log.assign(Chaleur=8 * log.u)[["Chaleur"]])
+    command = "fit air.csv pump.csv --out a.toml --column indoor_c=hall --column outdoor_c=garden"
+    code, _, err = heatpilot(f"{command} --column heat_w=Chaleur")
+    assert (code, "give --column heat_w=COLUMN:kW" in err) == (2, True)
+    code, out, _ = heatpilot(f"{command} --column heat_w=Chaleur:kW")
+    assert code == 0
+    assert int(re.search(r"(\d+) W/K", out)[1]) == pytest.approx(8000 / 44, rel=0.1)

@@ -235,3 +235,32 @@ def test_other_real_exports(real_data, name, known_steps, instant, per_mwh):
     per_kwh = read_prices(real_data / "prices" / name, BERLIN).per_kwh.dropna()
     assert len(per_kwh) == known_steps
     assert 1000 * per_kwh[instant] == pytest.approx(per_mwh)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "HourUTC;HourDK;PriceArea;SpotPriceDKK;SpotPriceEUR",
+        "TimeUTC;TimeDK;PriceArea;DayAheadPriceDKK;DayAheadPriceEUR",
+    ],
+)
+def test_denmarks_export_is_per_mwh_in_utc(write, header):
+    rows = [f"2027-01-04 0{h}:00;2027-01-04 0{h + 1}:00;DK1;600,50;80,25" for h in (2, 1, 0)]
+    prices = read_prices(write([header, *rows]), "Europe/Copenhagen").per_kwh
+    assert (prices.index[0], set(prices)) == (pd.Timestamp("2027-01-04T00:00Z"), {0.6005})
+    path = write([header, *rows, *(row.replace("DK1", "DK2").replace("80", "90") for row in rows)])
+    with pytest.raises(UserError, match="several prices: 'DK1', 'DK2'"):
+        read_prices(path, "Europe/Copenhagen")
+    in_euros = read_prices(path.with_name(f"{path.name}:DK2 EUR"), "Europe/Copenhagen")
+    assert set(in_euros.per_kwh) == {0.09025}
+
+
+def test_octopus_is_in_pence_and_a_period_lasts_until_its_end(write):
+    periods = [(21, "04:00", "07:00"), (12.5, "00:30", "04:00"), (30, "00:00", "00:30")]
+    results = [
+        {"value_inc_vat": p, "valid_from": f"2027-01-04T{a}:00Z", "valid_to": f"2027-01-04T{b}:00Z"}
+        for p, a, b in periods
+    ]
+    prices = read_prices(write([json.dumps({"results": results})]), "Europe/London").per_kwh
+    assert prices.index[0] == pd.Timestamp("2027-01-04T00:00Z")
+    assert list(prices) == [0.3] * 2 + [0.125] * 14 + [0.21] * 12

@@ -78,3 +78,23 @@ def test_an_epw_from_pvgis_keeps_utc_whatever_zone_it_names(write, epw_lines):
     lines = [location, "COMMENTS 2,Irradiance Time Offset (h):0.1761", *rest]
     weather = read_weather(write(lines, "w.epw"), ZONE)
     assert weather.steps.index[0] == pd.Timestamp("2025-01-01 00:00Z")
+
+
+def outdoor_c_of(write, name, values):
+    hours = pd.date_range("2025-01-01", periods=len(values), freq="h")
+    rows = (f"{hour},{value}" for hour, value in zip(hours, values, strict=True))
+    return read_weather(write([f"time_utc,{name}", *rows]), "UTC").steps["outdoor_c"]
+
+
+def test_a_logs_symbols_and_units_in_cells_are_read(write):
+    assert set(outdoor_c_of(write, "t_out", [4] * 3)) == {4}
+    assert set(outdoor_c_of(write, "Temperature", ["50 °F"] * 3)) == {10}
+
+
+def test_a_stray_or_a_summers_day_leaves_no_doubt_of_celsius(write):
+    assert outdoor_c_of(write, "OutdoorTemperature", [9, 12, 18, 43.5, 19, 11]).min() < 10
+    year = (20 + 24 * np.sin(np.arange(8760) / 8760 * 2 * np.pi)).round(1)
+    assert outdoor_c_of(write, "OutdoorTemperature", year).max() == 44
+    for fahrenheit in [19, 25, 38, 43.5, 44, 30, 18], year + 15:
+        with pytest.raises(UserError, match="unit is in doubt"):
+            outdoor_c_of(write, "OutdoorTemperature", fahrenheit)

@@ -14,8 +14,9 @@ from heatpilot.trainer.identify.fit import fit_log
 from heatpilot.trainer.identify.history import History
 from heatpilot.trainer.identify.predictor import GreyBoxModel, Prediction
 from heatpilot.trainer.identify.pump import fit_pump
+from heatpilot.trainer.identify.summary import KeyFigures
 from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
-from heatpilot.trainer.sim.rc_network import Building
+from heatpilot.trainer.sim.rc_network import GROUND, OUTSIDE, Building, Link, Network, Node
 
 HOUSE = read_house(EXAMPLE_HOUSE)
 PUMP = HOUSE.heat_pump
@@ -111,3 +112,26 @@ def test_the_pump_gets_the_effects_that_its_meter_shows_and_no_others():
 
 def test_the_quebec_house_is_foreseen_to_half_a_kelvin(real_data):
     assert fit_real_log("quebec_ehbe_2019").held_out_rmse_k["fitted model"][24] <= 0.5
+
+
+def test_electricity_alone_gives_true_sizes_by_a_usual_cop():
+    log = log_of()
+    electric_kw = log.heat / PUMP.cop_at(log.outdoor_c)
+    fit = fit_log(replace(log, heat=electric_kw, heat_unit="electric_kw", electric_kw=electric_kw))
+    assert fit.figures.heat_loss_w_per_k == pytest.approx(190, rel=0.15)
+    assert any("usual air-source pump's" in caveat for caveat in fit.caveats)
+
+
+def test_a_house_that_loses_next_to_nothing_is_never_written():
+    with pytest.raises(UserError, match=r"heat loss of 1\.\d+ W/K, which no building has"):
+        fit_log(replace(log_of(), heat=log_of().heat / 150))
+
+
+def test_the_loss_to_the_ground_stands_apart():
+    links = [
+        Link(between=("room", OUTSIDE), w_per_k=150),
+        Link(between=("room", GROUND), w_per_k=60),
+    ]
+    room = Node(name="room", capacity_kwh_per_k=9, heat_share=1)
+    figures = KeyFigures.of(Network(nodes=[room], links=links, ground_c=12))
+    assert (figures.heat_loss_w_per_k, figures.ground_loss_w_per_k) == pytest.approx((150, 60))

@@ -43,7 +43,7 @@ class Chooser:
             return self._given[role]
         free = [c for c in self.unused() if not is_second_heater(c, self._channels)]
         if role in SIGNAL_UNITS:
-            tests = (lambda channel: role in _short_names(channel), *tests)
+            tests = (lambda channel: channel.name.lower().removeprefix("sensor.") == role, *tests)
         chosen = next(filter(None, (list(filter(test, free)) for test in tests)), [])
         if len(chosen) > 1:
             self._doubts.append(_offer(chosen, role))
@@ -85,7 +85,7 @@ class Chooser:
             unit = re.sub("^(°|deg)", "", _SPELLINGS.get(unit, unit)).replace("²", "2")
             if unit not in units:
                 raise UserError(f"`column={signal}={text}`: its unit must be {', '.join(units)}")
-        implied = units[0] if units else None
+        implied = units[0] if units else "share"
         return [replace(c, given_unit=unit or None, implied_unit=implied) for c in channels]
 
     def _named(self, given: str, option: str) -> list[Channel]:

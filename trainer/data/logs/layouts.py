@@ -1,5 +1,6 @@
 """A log's tables as channels: wide or long, sampled or written on change, one or several."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +16,6 @@ from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.logs.channels import Channel
 from heatpilot.trainer.data.logs.choices import LogChoices
 from heatpilot.trainer.data.logs.times import LogTimes, read_log_times
-from heatpilot.trainer.data.tables.csv_file import is_like_a_time
 from heatpilot.trainer.data.tables.table import Table, listed
 from heatpilot.trainer.data.tables.timestamps import time_columns
 
@@ -65,12 +65,7 @@ def read_channels(tables: Sequence[Table], choices: LogChoices) -> Channels:
         for table, read in zip(tables, reads, strict=True)
         for sentence in (*read.understood, read.times.sentence)
     ]
-    if len(tables) > 1:
-        uses = Counter([*_VALUE_NAMES, *(channel.name.lower() for channel in found)])
-        found = [
-            replace(c, name=f"{c.table.path.stem}.{c.name}") if uses[c.name.lower()] > 1 else c
-            for c in found
-        ]
+    found = _named_by_file(found) if len(tables) > 1 else found
     silences_s = []
     # A logger marks no outage of its own, and values must not be held through one.
     if any(channel.held_until_s for channel in found):
@@ -80,6 +75,19 @@ def read_channels(tables: Sequence[Table], choices: LogChoices) -> Channels:
     if silences_s:
         understood.append(f"Where nothing changes for over {_LONGEST_SILENCE_H} h, it has a gap.")
     return Channels(found, all(is_anchored), understood, silences_s)
+
+
+def _named_by_file(channels: list[Channel]) -> list[Channel]:
+    """Those that are called just value, or like another file's, take their file's name."""
+    uses = Counter(channel.name.lower() for channel in channels)
+
+    def name_of(channel: Channel) -> str:
+        stem, (name, *unit) = channel.table.path.stem, channel.name.partition(" (")
+        if name.lower() in _VALUE_NAMES:
+            return "".join((stem, *unit))
+        return f"{stem}.{channel.name}" if uses[channel.name.lower()] > 1 else channel.name
+
+    return [replace(channel, name=name_of(channel)) for channel in channels]
 
 
 def _read(table: Table, choices: LogChoices) -> _Read:
@@ -96,8 +104,11 @@ def _read(table: Table, choices: LogChoices) -> _Read:
         keys = [name for name in ("domain", "entity_id", "_field", *_UNIT_NAMES) if name in others]
         return _long(table, choices, value, {key: others.pop(key) for key in keys}, others)
     # Beside a long table's one column of values, all others say whose value it is.
-    keys = [name for name, c in others.items() if not is_like_a_time(table.columns[c][0][:1])]
-    if value is not None and others and len(keys) == len(others):
+    are_keys = all(
+        name.endswith("_id") or not re.match("[-+.0-9]", table.columns[column][0])
+        for name, column in others.items()
+    )
+    if value is not None and others and (are_keys or "_value" in names):
         return _long(table, choices, value, others, {})
     return _wide(table, choices, stamps)
 

@@ -1,12 +1,14 @@
 """From a log's channels to its signals at each step, with a sentence on how each was read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
 from heatpilot.shared.arrays import Bools, Floats
+from heatpilot.shared.validation import UserError
 from heatpilot.trainer.data.logs import air, names
 from heatpilot.trainer.data.logs.channels import Channel, Unusable
 from heatpilot.trainer.data.logs.choices import LogChoices
@@ -19,7 +21,7 @@ from heatpilot.trainer.data.tables.table import listed
 # A flag that is on for longer says that hot water is allowed, not that it is being made.
 _MOST_DIVERTED_SHARE = 0.4
 # No name but their own is recognised for these.
-_BY_OWN_NAME = ("flow_c", "tank_c", "pv_w", "grid_w", "applied", "hot_water", "mode")
+_BY_OWN_NAME = ("flow_c", "tank_c", "pv_w", "grid_w", "applied", "hot_water")
 
 Roles = dict[str, list[Channel]]
 
@@ -59,6 +61,7 @@ def log_of(path: Path, channels: Channels, choices: LogChoices) -> HouseLog:
 def _choose(chooser: Chooser, choices: LogChoices) -> Roles:
     """Each role's channels. Heat is the first there is of: a meter, a share, power, a state."""
     roles = {role: chooser.choose(role) for role in _BY_OWN_NAME}
+    roles["mode"] = chooser.choose("mode")
     roles["outdoor_c"] = chooser.choose("outdoor_c", names.is_outdoor)
     roles["indoor_c"] = chooser.choose("indoor_c", *names.INDOOR)
     roles["solar_w_m2"] = chooser.choose("solar_w_m2", names.is_solar)
@@ -123,7 +126,9 @@ class _Reader:
             "tank_c": ("Tank", lambda c: water(c, is_at_start=True)),
         }
         for signal, (title, read) in readers.items():
-            if chosen := self._roles.get(signal):
+            if not (chosen := self._roles.get(signal)):
+                continue
+            with self._if_usable(title, chosen, is_wanted=signal in ("outdoor_c", "solar_w_m2")):
                 values, meanings = zip(*map(read, chosen), strict=True)
                 self.signals[signal] = np.mean(values, axis=0)
                 self._say(title, chosen, meanings[0])
@@ -132,16 +137,17 @@ class _Reader:
         self, channels: list[Channel]
     ) -> tuple[Floats, Literal["kw", "electric_kw", "modulation"]]:
         heaters = self._roles["heat"]
-        same = (
-            s
-            for s in ("heat_w", "power_w", "applied")
-            if _names(self._roles.get(s, [])) == _names(heaters)
+        heater_names, unit = _names(heaters), self._choices.heat_unit
+        signals = ("heat_w", "power_w", "applied")
+        signal = next(
+            (s for s in signals if _names(self._roles.get(s, [])) == heater_names), "heat"
         )
-        signal = next(same, "heat")
-        is_electric = signal == "power_w"
-        # What the user did not give to a signal may still turn out to be of any kind.
-        kind = signal if heaters[0].implied_unit or signal != "heat_w" else "heat"
-        heat = read_sum(heaters, kind, self._choices.heat_unit, self._edges_s)
+        # What `column=` did not give to a signal may still turn out to be a share.
+        is_open = not heaters[0].implied_unit and (unit or signal != "power_w")
+        heat = read_sum(heaters, "heat" if is_open else signal, unit, self._edges_s)
+        is_electric = signal == "power_w" and heat.is_kw
+        if not heat.is_kw and signal == "power_w":
+            del self._roles["power_w"]
         title = "Heat, going by the electricity used" if is_electric else "Heat"
         self._say(title, heaters, heat.meaning, is_sum=heat.is_kw)
         if heat.is_kw and self._choices.heat and "power_w" not in self._roles:
@@ -164,11 +170,8 @@ class _Reader:
         for signal, title in titles.items():
             if signal in self.signals or not (chosen := self._roles.get(signal)):
                 continue
-            try:
+            with self._if_usable(title, chosen, is_wanted=signal == "power_w"):
                 total = read_sum(chosen, signal, None, self._edges_s)
-            except Unusable as error:
-                self.understood.append(f"{title} is left out. {error}.")
-            else:
                 self.signals[signal] = total.by_step * (1000 if total.is_kw else 1)
                 self._say(title, chosen, total.meaning, is_sum=total.is_kw)
 
@@ -188,15 +191,16 @@ class _Reader:
         is_diverted = np.zeros(len(self._edges_s) - 1, dtype=bool)
         for channel in *given.values(), *found:
             is_hot_water = channel.name in _names(flags) or names.names_hot_water(channel)
-            in_all, hot_water = read_diversion(channel, is_hot_water, self._edges_s)
-            is_named = channel.name in given and (self._choices.mode or self._choices.column)
-            if is_named or np.mean(in_all > 0) < _MOST_DIVERTED_SHARE:
+            is_given = bool(channel.implied_unit or self._choices.mode)
+            with self._if_usable(title := "Defrost or hot water", [channel], is_wanted=is_given):
+                in_all, hot_water = read_diversion(channel, is_hot_water, self._edges_s)
+                if not is_given and np.mean(in_all > 0) >= _MOST_DIVERTED_SHARE:
+                    continue
                 is_diverted |= in_all > 0
-                self._say("Defrost or hot water", [channel], f"in {np.sum(in_all > 0):,} steps")
+                self._say(title, [channel], f"in {np.sum(in_all > 0):,} steps")
                 if hot_water is not None:
-                    self.signals["hot_water"] = np.fmax(
-                        self.signals.get("hot_water", np.nan), hot_water
-                    )
+                    before = self.signals.get("hot_water", np.nan)
+                    self.signals["hot_water"] = np.fmax(before, hot_water)
         return is_diverted
 
     def list_unused(self, unchosen: list[Channel]) -> None:
@@ -212,6 +216,18 @@ class _Reader:
                 f"Electricity: not found. If it is one of {listed(_names(meters))}, give "
                 "`column=power_w=COLUMN`."
             )
+
+    @contextmanager
+    def _if_usable(self, title: str, chosen: list[Channel], is_wanted: bool) -> Iterator[None]:
+        """Leaves out, with the reason, a signal that tells nothing or that nobody asked for."""
+        try:
+            yield
+        except UserError as error:
+            is_needed = chosen is self._roles.get("outdoor_c") and not self._choices.weather
+            is_mendable = not isinstance(error, Unusable)
+            if is_needed or (is_mendable and (is_wanted or chosen[0].implied_unit)):
+                raise
+            self.understood.append(f"{title} is left out: {error}.")
 
     def _say(self, title: str, used: list[Channel], meaning: str, is_sum: bool = False) -> None:
         several = f"the {'sum' if is_sum else 'mean'} of " if len(used) > 1 else ""
