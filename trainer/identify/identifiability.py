@@ -23,7 +23,7 @@ _LEAST_HEAT_EFFECT = 1.05
 _MOST_LOSS_ERROR_PERCENT, _MOST_WARMING_ERROR_PERCENT = 35, 14
 # From a small passive house to a large block. Heat in the wrong unit is a thousand times off.
 _LOSS_RANGE_W_PER_K, _MASS_RANGE_KWH_PER_K = (10, 100_000), (0.1, 5_000)
-_TIME_CONSTANT_RANGE_H = (1, 2000)
+_TIME_CONSTANT_RANGE_H = (1.0, 2000)
 
 _RECORD = "Record two weeks or more of cold weather"
 _WITH_SETBACK = f"{_RECORD}, with the heating turned down by 2 to 3 K each night"

@@ -40,6 +40,11 @@ def test_a_column_that_never_changed_holds_too(tmp_path):
     assert_is(log, TRUTH.assign(outdoor_c=4))
 
 
+def test_a_single_rest_holds_where_other_columns_are_written_on_change(tmp_path):
+    truth = TRUTH.assign(power_w=np.where(STEP // 12 == 5, 20, 990 + 20 * (STEP % 2)))
+    assert_is(read_log(write_wide(tmp_path / "log.csv", truth.where(truth.diff() != 0))), truth)
+
+
 def test_nothing_is_held_through_the_loggers_outage(tmp_path):
     log = read_log(write_wide(tmp_path / "log.csv", CHANGES.drop(CHANGES.index[100:144])))
     assert list(np.flatnonzero(np.isnan(log.heat))) == list(range(100, 144))

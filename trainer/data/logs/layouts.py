@@ -207,9 +207,11 @@ def _held_if_on_change(read: _Read, may_wait: list[bool]) -> _Read:
             usual_s = np.median(intervals_s)
             waits = np.count_nonzero(intervals_s > max(1.9 * usual_s, STEP_S))
             is_waiting = waits >= max(3, np.ptp(times_s) / DAY_S)
-            if not is_waiting and np.mean(abs(intervals_s - usual_s) <= 0.1 * usual_s) > 0.8:
+            is_paced = np.mean(abs(intervals_s - usual_s) <= 0.1 * usual_s) > 0.8
+            fills_most_rows = 0.5 < is_filled.mean() < 1
+            if is_paced and not (is_waiting or fills_most_rows):
                 continue  # it keeps a pace of its own
-            is_evident |= is_waiting
+            is_evident |= bool(is_waiting)
         rows = channel.rows[is_filled]
         held[place] = replace(channel, rows=rows, times_s=times_s, held_until_s=until_s)
     if not is_evident:

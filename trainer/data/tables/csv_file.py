@@ -125,7 +125,7 @@ def table_under(header: Header, lines: Lines, limits: SizeLimits) -> tuple[Table
     row_lines = last_line + 1 + np.arange(len(frame))
     if len(frame) < len(separators):  # some quoted cells span lines
         row_lines += np.cumsum([sum(cell.count("\n") for cell in row) for row in frame.to_numpy()])
-    columns = [_stripped(frame.pop(column).to_numpy()) for column in range(width)]
+    columns = [_stripped(frame.pop(label).to_numpy()) for label in list(frame.columns)]
     is_filled = np.array([cells != "" for cells in columns])
     is_row = is_filled.any(axis=0) & (columns[0].astype("U1") != "#")
     table = Table(path, names, columns[: len(names)], row_lines, separator)
