@@ -35,6 +35,7 @@ def continual(
     seed: Seed = None,
     device: Device = None,
     overwrite: Overwrite = False,
+    column: log_options.Column = None,
     indoor: log_options.Indoor = None,
     outdoor: log_options.Outdoor = None,
     solar: log_options.Solar = None,
