@@ -1,6 +1,8 @@
 """What each part of the default update is worth: short trainings from scratch, each without one.
 
 python -m benchmarks.ablations [--updates 150] [--seeds 0 1] [--homes 18] [--only "no shaping"]
+
+The home "any" is one policy for 500 generated homes, scored as it ends on 48 others.
 """
 
 import argparse
@@ -56,15 +58,20 @@ def trained(name: str, home: str, seed: int, updates: int) -> CurvePoint:
     """The policy that validation kept, on the test weeks. Its seconds are the processor's."""
     changes, replaced = ABLATIONS[name]
     settings = Settings(**SMALL | changes, seed=seed, updates=updates)
-    weeks = judge(real_home(home))
+    if home == "any":
+        settings = settings.model_copy(update={"generated_homes": 500, "validations": 1})
+    house = real_home(HOMES[0] if home == "any" else home)
     with ExitStack() as stack:
         for target, attribute, value in replaced:
             stack.enter_context(patch.object(target, attribute, value))
-        trainer = trainer_for(Job(real_home(home), paper_split(), settings))
+        trainer = trainer_for(Job(house, paper_split(), settings))
         started = time.process_time()
         trainer.run_to_end()
-    point = CurvePoint.of(weeks.run(trainer.best), weeks.mpc)
-    return replace(point, seconds=time.process_time() - started)
+    seconds, weeks = time.process_time() - started, judge(house)
+    point = (
+        trainer.curve[-1] if home == "any" else CurvePoint.of(weeks.run(trainer.best), weeks.mpc)
+    )
+    return replace(point, seconds=seconds)
 
 
 def row(name: str, homes: list[str], seeds: list[int], updates: int) -> list[str]:
