@@ -1,6 +1,8 @@
 """What each part of the default update is worth: short trainings from scratch, each without one.
 
-python -m benchmarks.ablations [--updates 200] [--seeds 0 1]
+python -m benchmarks.ablations [--updates 150] [--seeds 0 1] [--homes 18] [--only "no shaping"]
+
+The home "any" is one policy for 500 generated homes, scored as it ends on 48 others.
 """
 
 import argparse
@@ -56,39 +58,46 @@ def trained(name: str, home: str, seed: int, updates: int) -> CurvePoint:
     """The policy that validation kept, on the test weeks. Its seconds are the processor's."""
     changes, replaced = ABLATIONS[name]
     settings = Settings(**SMALL | changes, seed=seed, updates=updates)
-    weeks = judge(real_home(home))
+    if home == "any":
+        settings = settings.model_copy(update={"generated_homes": 500, "validations": 1})
+    house = real_home(HOMES[0] if home == "any" else home)
     with ExitStack() as stack:
         for target, attribute, value in replaced:
             stack.enter_context(patch.object(target, attribute, value))
-        trainer = trainer_for(Job(real_home(home), paper_split(), settings))
+        trainer = trainer_for(Job(house, paper_split(), settings))
         started = time.process_time()
         trainer.run_to_end()
-    point = CurvePoint.of(weeks.run(trainer.best), weeks.mpc)
-    return replace(point, seconds=time.process_time() - started)
+    seconds, weeks = time.process_time() - started, judge(house)
+    point = (
+        trainer.curve[-1] if home == "any" else CurvePoint.of(weeks.run(trainer.best), weeks.mpc)
+    )
+    return replace(point, seconds=seconds)
 
 
-def row(name: str, seeds: list[int], updates: int) -> list[str]:
-    by_seed = [[trained(name, home, seed, updates) for home in HOMES] for seed in seeds]
-    points = [point for homes in by_seed for point in homes]
+def row(name: str, homes: list[str], seeds: list[int], updates: int) -> list[str]:
+    by_seed = [[trained(name, home, seed, updates) for home in homes] for seed in seeds]
+    points = [point for runs in by_seed for point in runs]
     return [
         name,
         *(f"{fmean(p.cost_gap_percent for p in home):.1f}" for home in zip(*by_seed, strict=True)),
         f"{fmean(point.out_of_band_percent for point in points):.2f}",
-        mean_and_range([fmean(point.score for point in homes) for homes in by_seed]),
+        mean_and_range([fmean(point.score for point in runs) for runs in by_seed]),
         f"{fmean(point.seconds for point in points):.0f}",
     ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--updates", type=int, default=200)
+    parser.add_argument("--updates", type=int, default=150)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1])
+    parser.add_argument("--homes", nargs="+", default=HOMES)
+    parser.add_argument("--only", nargs="+", choices=ABLATIONS, default=ABLATIONS)
     given = parser.parse_args()
     torch.set_num_threads(1)
-    gaps = (f"home {home}: gap, %" for home in HOMES)
+    gaps = (f"home {home}: gap, %" for home in given.homes)
     print_table(
         ("update", *gaps, "out of band, %", "selection score", "CPU s"),
-        (row(name, given.seeds, given.updates) for name in ABLATIONS),
+        (row(name, given.homes, given.seeds, given.updates) for name in given.only),
     )
 
 
