@@ -10,13 +10,12 @@ from datetime import datetime
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from heatpilot.edge_agent import outdoors
+from heatpilot.edge_agent import lever, outdoors
 from heatpilot.edge_agent.clock import Clock, Now
 from heatpilot.edge_agent.inputs import fetch
 from heatpilot.edge_agent.inputs.payloads import BadPayload, Message
 from heatpilot.edge_agent.inputs.readings import Inputs
 from heatpilot.edge_agent.mqtt_client import MqttClient, read_once
-from heatpilot.edge_agent.outputs import lever
 from heatpilot.edge_agent.outputs.heating import not_ready
 from heatpilot.edge_agent.settings import Settings
 from heatpilot.edge_agent.setup import ActorWatch

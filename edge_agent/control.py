@@ -80,14 +80,15 @@ def decide(setup: Setup, state: State, seen: Readings, now: Now) -> tuple[Decisi
         before = replace(before, memory=())
 
     band = band_ahead(setup, owner, now)
-    weather, outdoors_after = outdoors.follow(before.outdoors, seen, band.lower_now_c)
+    # A longer gap may be a jump of the clock. What room and weather did meanwhile is not known.
+    is_gap = abs(steps_passed) > MEMORY_GAP_STEPS
+    past_weather = outdoors.after_gap(before.outdoors) if is_gap else before.outdoors
+    weather, outdoors_after = outdoors.follow(past_weather, seen, band.lower_now_c)
     balance = demand.heat_balance(before.demand, setup.info.modulation_per_k)
     applied = next(share for share in (seen.applied, *before.applied[:1], 0.0) if share is not None)
     # In shadow mode the pump follows its own controller, so only a sensor can say what it did.
     known_applied = seen.applied if owner.mode == "shadow" else applied
     warmest_c, top_c = float(band.lower_c.max()), float(band.upper_c.min())
-    # A longer gap may be a jump of the clock. What the room did meanwhile is not known.
-    is_gap = abs(steps_passed) > MEMORY_GAP_STEPS
     steps = 1 if is_gap else max(int(steps_passed), 1)
     is_guessed = setup.output.kind != "modulation" and seen.applied is None
     around = observer.Surroundings(

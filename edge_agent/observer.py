@@ -242,10 +242,16 @@ def _is_sound_again(before: Room, room: Room, reading_c: float, around: Surround
         step_k = gap_k - (before.reading_c - before.estimate_c)
         if abs(step_k + room.offset_k) < half_k and abs(gap_k) < max(half_k, 5.0):
             return True
+    # It may have been undone while the sensor or the agent was away.
+    is_back = before.reading_c is None and before.mean_reading_c is not None
+    if is_back and abs(reading_c - (before.mean_reading_c or 0.0) + room.offset_k) < half_k:
+        return True
     if room.offset_steps < _FADING_STEPS:
         return abs(gap_k) < half_k
-    share_left = (room.mean_reading_c - around.lower_c - 0.5) / room.offset_k
-    suits = share_left < 1 / 3 and (around.is_guessed or gap_k / room.offset_k < 1 / 3)
+    # In summer the band says nothing of the room, and the heat is no guess.
+    suits_band = (room.mean_reading_c - around.lower_c - 0.5) / room.offset_k < 1 / 3
+    suits_heat = gap_k / room.offset_k < 1 / 3
+    suits = suits_heat if around.is_summer else suits_band and (suits_heat or around.is_guessed)
     return suits or room.offset_steps >= _LONGEST_DOUBT_STEPS
 
 

@@ -73,22 +73,27 @@ def follow(past: Outdoors, seen: Readings, lower_c: float) -> tuple[Weather, Out
     )
 
 
+def after_gap(past: Outdoors) -> Outdoors:
+    """Only the means are kept, and they soon give way to new readings."""
+    known_steps = min(past.known_steps, STEPS_PER_HOUR)
+    return Outdoors(known_steps, past.mean_c, past.mean_solar_w_m2)
+
+
 def _suspect(
     past: Outdoors, sensor_c: float, forecast_c: float, is_still: bool
 ) -> Literal["sensor", "forecast"] | None:
-    """The source to distrust: the one that moved away, else one in Fahrenheit, else the warmer."""
-    if abs(sensor_c - forecast_c) < (_AGREE_K if past.suspect or is_still else _DISAGREE_K):
+    """The source to distrust: one in Fahrenheit, else the one that leapt, else the warmer."""
+    apart_k = abs(sensor_c - forecast_c)
+    if apart_k < (_AGREE_K if past.suspect or is_still else _DISAGREE_K):
         return None
-    if past.suspect:
-        return past.suspect
-    if past.forecast_c is not None and past.sensor_c is not None:
-        return "forecast" if abs(forecast_c - past.forecast_c) > _AGREE_K else "sensor"
+    if _is_in_fahrenheit(sensor_c, forecast_c):
+        return "sensor"
     if _is_in_fahrenheit(forecast_c, sensor_c):
         return "forecast"
-    if past.forecast_c is not None or _is_in_fahrenheit(sensor_c, forecast_c):
-        return "sensor"
-    if past.sensor_c is not None and not is_still:
-        return "sensor" if abs(forecast_c - past.mean_c) < _AGREE_K else "forecast"
+    if past.suspect:
+        return past.suspect
+    if past.forecast_c is not None:
+        return "forecast" if abs(forecast_c - past.forecast_c) > apart_k / 2 else "sensor"
     return "sensor" if sensor_c > forecast_c or is_still else "forecast"
 
 

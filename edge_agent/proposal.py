@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from heatpilot.edge_agent import lever
 from heatpilot.edge_agent.inputs.readings import Readings
 from heatpilot.edge_agent.outdoors import Weather
-from heatpilot.edge_agent.outputs import lever
 from heatpilot.edge_agent.owner import BandAhead
 from heatpilot.edge_agent.setup import Setup
 from heatpilot.edge_agent.state import State, Step

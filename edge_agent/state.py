@@ -128,7 +128,7 @@ class Owner:
 
 @dataclass(frozen=True)
 class Device:
-    """What is known of one lever of the pump. See outputs/lever.py."""
+    """What is known of one lever of the pump. See lever.py."""
 
     written: float | None = None  # None while the pump has its own setting
     spent_writes: Annotated[float, Field(ge=0)] = 0.0

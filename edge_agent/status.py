@@ -7,7 +7,7 @@ from heatpilot.edge_agent import observer
 from heatpilot.edge_agent.clock import Now
 from heatpilot.edge_agent.control import FALLBACKS, Decision
 from heatpilot.edge_agent.inputs.readings import Readings
-from heatpilot.edge_agent.outputs.lever import Write
+from heatpilot.edge_agent.lever import Write
 from heatpilot.edge_agent.owner import target_c
 from heatpilot.edge_agent.setup import Setup
 from heatpilot.edge_agent.state import State

@@ -7,8 +7,8 @@ from heatpilot.edge_agent import health, status
 from heatpilot.edge_agent.clock import Now
 from heatpilot.edge_agent.control import Decision, decide
 from heatpilot.edge_agent.inputs.readings import Readings
+from heatpilot.edge_agent.lever import Write
 from heatpilot.edge_agent.outputs import heating, hot_water
-from heatpilot.edge_agent.outputs.lever import Write
 from heatpilot.edge_agent.setup import Setup
 from heatpilot.edge_agent.state import State
 from heatpilot.shared.telemetry import LogRow

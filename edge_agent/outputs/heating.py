@@ -5,11 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from heatpilot.edge_agent import observer
+from heatpilot.edge_agent import lever, observer
 from heatpilot.edge_agent.control import Decision
 from heatpilot.edge_agent.inputs.readings import Readings
-from heatpilot.edge_agent.outputs import lever
-from heatpilot.edge_agent.outputs.lever import Request, Write
+from heatpilot.edge_agent.lever import Request, Write
 from heatpilot.edge_agent.settings import Output
 from heatpilot.edge_agent.setup import Setup
 from heatpilot.edge_agent.state import State

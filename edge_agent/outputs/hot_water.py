@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
+from heatpilot.edge_agent import lever
 from heatpilot.edge_agent.control import Decision
 from heatpilot.edge_agent.inputs.readings import Readings
-from heatpilot.edge_agent.outputs import lever
-from heatpilot.edge_agent.outputs.lever import Request, Write
+from heatpilot.edge_agent.lever import Request, Write
 from heatpilot.edge_agent.settings import HotWater
 from heatpilot.edge_agent.state import Hygiene, State
 from heatpilot.shared.steps import STEPS_PER_HOUR

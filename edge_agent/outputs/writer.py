@@ -6,11 +6,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from heatpilot.edge_agent import lever
 from heatpilot.edge_agent.inputs import payloads
 from heatpilot.edge_agent.inputs.payloads import Message
+from heatpilot.edge_agent.lever import Write
 from heatpilot.edge_agent.mqtt_client import MqttClient
-from heatpilot.edge_agent.outputs import lever
-from heatpilot.edge_agent.outputs.lever import Write
 from heatpilot.edge_agent.settings import DeviceLever, Settings
 from heatpilot.edge_agent.state import Device, State
 from heatpilot.shared import topics

@@ -133,7 +133,7 @@ def test_sensors_in_fahrenheit_leave_the_house_warm_and_are_named(has_forecast):
     assert sum('unit = "F"' in problem for problem in status["problems"]) == 1 + has_forecast
 
 
-@pytest.mark.parametrize(("sensor_c", "forecast_c"), [(20, 0), (-25, 0), (0, 12), (0, -20)])
+@pytest.mark.parametrize(("sensor_c", "forecast_c"), [(20, 0), (-25, 0), (0, 12), (0, -9)])
 def test_of_two_outdoor_temperatures_the_one_that_leapt_is_dropped(sensor_c, forecast_c):
     agent = starter()
     forecast(agent, 0)
@@ -142,6 +142,15 @@ def test_of_two_outdoor_temperatures_the_one_that_leapt_is_dropped(sensor_c, for
     statuses = [agent.step(20.5 + step % 2 / 10, sensor_c) for step in range(24)]
     assert statuses[-1]["outdoor_c"] == 0
     assert any("is not used" in problem for problem in statuses[-1]["problems"])
+
+
+def test_weather_from_before_a_long_outage_does_not_vouch_for_a_sensor_in_fahrenheit():
+    agent = starter()
+    forecast(agent, 12)
+    agent.step(outdoor_c=12)
+    agent.time += timedelta(days=21)
+    forecast(agent, -2)
+    assert agent.step(None, 28.4)["outdoor_c"] == -2
 
 
 def test_a_forecast_that_begins_at_the_next_hour_is_bridged():

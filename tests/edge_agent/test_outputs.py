@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from heatpilot.edge_agent.outputs import lever
+from heatpilot.edge_agent import lever
 from heatpilot.shared import topics
 from heatpilot.shared.levers import SG_BLOCK
 from tests.support.actors import echo, steady

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
-from heatpilot.edge_agent.outputs import lever
+from heatpilot.edge_agent import lever
 from heatpilot.edge_agent.state import StoredState
 from heatpilot.shared import topics
 from tests.support.actors import echo, write_actor
