@@ -29,7 +29,7 @@ _WHOLE_STEP_S = STEP_S - 5
 _OVERHEAT_BELIEVED_STEPS, _FROST_BELIEVED_STEPS = 3, 8
 _CURVE_PREHEAT_STEPS = 6 * STEPS_PER_HOUR
 _CURVE_MARGIN_K, _FROST_MARGIN_K = 1.0, 3.0
-_LARGEST_HEEDED_DROP_K, _DOUBTED_ALLOWANCE_K = 6.0, 2.5
+_LARGEST_HEEDED_LEAP_K, _DOUBTED_ALLOWANCE_K, _MOST_NUDGE_K = 6.0, 2.0, 1.2
 _CATCH_UP_LIFT_PER_K, _MOST_CATCH_UP_K = 6.0, 3.0
 # Of an error, the share that a thermostat may mend in one step. Past 1 it overshoots.
 _MOST_MENDED_SHARE = 0.6
@@ -202,9 +202,13 @@ def _without_room(
     margin_k = _FROST_MARGIN_K if owner.mode == "off" else _CURVE_MARGIN_K
     target_c = float(band.lower_c[:_CURVE_PREHEAT_STEPS].max()) + margin_k
     short_k = 0.0 if room.estimate_c is None else target_c - room.estimate_c
-    # A reading that dropped may be right after all, so it is not left far under the band.
-    if room.reading_c is not None and -_LARGEST_HEEDED_DROP_K < room.offset_k < 0:
-        short_k = max(short_k, target_c - _DOUBTED_ALLOWANCE_K - room.reading_c)
+    # A reading that leapt a little still follows the room, at its old level or at the new. Heat
+    # goes by the colder of the two, or by the warmer once that is far over the band.
+    if room.reading_c is not None and 0 < abs(room.offset_k) < _LARGEST_HEEDED_LEAP_K:
+        colder_c, warmer_c = sorted((room.reading_c, room.reading_c - room.offset_k))
+        least_k = min(target_c - _DOUBTED_ALLOWANCE_K - colder_c, _MOST_NUDGE_K)
+        most_k = max(float(band.upper_c.min()) + _DOUBTED_ALLOWANCE_K - warmer_c, -_MOST_NUDGE_K)
+        short_k = max(min(short_k, most_k), least_k)
     catch_up_k = _CATCH_UP_LIFT_PER_K * min(max(short_k, -_MOST_CATCH_UP_K), _MOST_CATCH_UP_K)
     # In a quick room, so much would overshoot within the step.
     quick_k_per_lift = max(observer.first_step_k(room), 0.0) / balance.full_lift_k

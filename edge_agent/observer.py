@@ -116,6 +116,9 @@ def follow(room: Room, reading_c: float | None, around: Surroundings) -> Room:
     mean_c = reading_c if is_back else room.mean_reading_c or 0.0
     is_hot = reading_c > around.upper_c + (1 if room.hot_steps else _HOT_OVER_BAND_K)
     is_hot &= around.weather.is_known and around.weather.day_mean_c < _COLD_WEATHER_C
+    if room.hot_steps < _HOT_STEPS:
+        # A room that really is hot has been heated, or else is cooling down.
+        is_hot &= around.modulation < 0.1 and reading_c > mean_c - 0.7
     predicted = replace(
         predicted,
         mean_reading_c=mean_c + (reading_c - mean_c) / (STEPS_PER_DAY / 2),
@@ -240,7 +243,8 @@ def _is_sound_again(before: Room, room: Room, reading_c: float, around: Surround
     gap_k, half_k = reading_c - room.estimate_c, abs(room.offset_k) / 2
     if before.reading_c is not None and before.estimate_c is not None:
         step_k = gap_k - (before.reading_c - before.estimate_c)
-        if abs(step_k + room.offset_k) < half_k and abs(gap_k) < max(half_k, 5.0):
+        is_plausible = abs(gap_k) < half_k or around.lower_c - 5 < reading_c < around.upper_c + 5
+        if abs(step_k + room.offset_k) < half_k and is_plausible:
             return True
     # It may have been undone while the sensor or the agent was away.
     is_back = before.reading_c is None and before.mean_reading_c is not None

@@ -82,18 +82,17 @@ def after_gap(past: Outdoors) -> Outdoors:
 def _suspect(
     past: Outdoors, sensor_c: float, forecast_c: float, is_still: bool
 ) -> Literal["sensor", "forecast"] | None:
-    """The source to distrust: one in Fahrenheit, else the one that leapt, else the warmer."""
+    """The source to distrust: a sensor in Fahrenheit, else the one that leapt, else the warmer."""
     apart_k = abs(sensor_c - forecast_c)
     if apart_k < (_AGREE_K if past.suspect or is_still else _DISAGREE_K):
         return None
     if _is_in_fahrenheit(sensor_c, forecast_c):
         return "sensor"
-    if _is_in_fahrenheit(forecast_c, sensor_c):
-        return "forecast"
     if past.suspect:
         return past.suspect
     if past.forecast_c is not None:
         return "forecast" if abs(forecast_c - past.forecast_c) > apart_k / 2 else "sensor"
+    # A forecast in Fahrenheit is the warmer too.
     return "sensor" if sensor_c > forecast_c or is_still else "forecast"
 
 
