@@ -252,10 +252,11 @@ def _is_sound_again(before: Room, room: Room, reading_c: float, around: Surround
         return True
     if room.offset_steps < _FADING_STEPS:
         return abs(gap_k) < half_k
-    # In summer the band says nothing of the room, and the heat is no guess.
-    suits_band = (room.mean_reading_c - around.lower_c - 0.5) / room.offset_k < 1 / 3
-    suits_heat = gap_k / room.offset_k < 1 / 3
-    suits = suits_heat if around.is_summer else suits_band and (suits_heat or around.is_guessed)
+    # The share of the leap that is left, against the heat given and against the band. The curve
+    # that heats meanwhile errs too, so little may be left. In summer the band says nothing.
+    left_by_heat = 0.0 if around.is_guessed and not around.is_summer else gap_k / room.offset_k
+    left_by_band = (room.mean_reading_c - around.lower_c - 0.5) / room.offset_k
+    suits = left_by_heat < 1 / 3 if around.is_summer else max(left_by_heat, left_by_band) < 1 / 8
     return suits or room.offset_steps >= _LONGEST_DOUBT_STEPS
 
 

@@ -74,9 +74,9 @@ def follow(past: Outdoors, seen: Readings, lower_c: float) -> tuple[Weather, Out
 
 
 def after_gap(past: Outdoors) -> Outdoors:
-    """Only the means are kept, and they soon give way to new readings."""
+    """The last readings are forgotten, and the means soon give way to new ones."""
     known_steps = min(past.known_steps, STEPS_PER_HOUR)
-    return Outdoors(known_steps, past.mean_c, past.mean_solar_w_m2)
+    return Outdoors(known_steps, past.mean_c, past.mean_solar_w_m2, suspect=past.suspect)
 
 
 def _suspect(
