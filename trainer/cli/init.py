@@ -19,6 +19,10 @@ _QUESTIONS = {
     "zone": "Bidding zone such as DE-LU, to fetch prices (Enter for none)",
     "fee": "Fees and taxes on each kWh before VAT, such as 0.15 (Enter for none)",
     "vat": "VAT, in per cent (Enter for none)",
+    "lever": "The pump's lever: curve_shift (most), flow_temperature, power_cap or sg_ready",
+    "tank_litres": "The hot water tank, in litres (Enter for none)",
+    "pv_kw": "The PV's peak power, in kW (Enter for none)",
+    "export": "What an exported kWh earns, such as 0.08 (Enter for nothing)",
 }
 _MUST_ANSWER = ("floor_area", "built", "emitter", "capacity_kw")
 
@@ -27,7 +31,7 @@ def _option(panel: str, sentence: str, metavar: str | None = None) -> Any:
     return Option(help=sentence, metavar=metavar, case_sensitive=False, rich_help_panel=panel)
 
 
-_HOUSE, _LIVING = "The house", "Place, tariff and comfort"
+_HOUSE, _WET, _LIVING = "The house", "The lever, hot water and PV", "Place, tariff and comfort"
 
 
 def init(
@@ -66,10 +70,24 @@ def init(
         float | None, _option(_LIVING, "On each kWh, over the spot price and before VAT.", "PRICE")
     ] = None,
     vat: Annotated[float | None, _option(_LIVING, "Such as 19.", "PERCENT")] = None,
-    room_c: Annotated[float, _option(_LIVING, "The least by day.", "DEGC")] = 20,
+    room_c: Annotated[float, _option(_LIVING, "The least that the room may be.", "DEGC")] = 20,
     night_c: Annotated[
-        float | None, _option(_LIVING, "The least from 23:00 to 06:00; else 2 K less.", "DEGC")
+        float | None, _option(_LIVING, "A lower limit from 23:00 to 06:00.", "DEGC")
     ] = None,
+    lever: Annotated[
+        Literal["curve_shift", "flow_temperature", "power_cap", "sg_ready", "modulation"] | None,
+        _option(_WET, "What the pump takes. Any other option here implies curve_shift."),
+    ] = None,
+    design_flow_c: Annotated[
+        float | None, _option(_WET, "What its curve gives at -10 degC outdoors.", "DEGC")
+    ] = None,
+    tank_litres: Annotated[float | None, _option(_WET, "Of the hot water tank.", "LITRES")] = None,
+    people: Annotated[int, _option(_WET, "Who use hot water.", "N")] = 3,
+    pv_kw: Annotated[float | None, _option(_WET, "The PV's peak power.", "KW")] = None,
+    export: Annotated[
+        float | None, _option(_LIVING, "What an exported kWh earns.", "PRICE")
+    ] = None,
+    currency: Annotated[str | None, _option(_LIVING, "Such as EUR.", "CODE")] = None,
 ) -> None:
     """Write a house file and the agent's settings from what you know. It asks for what it needs.
 

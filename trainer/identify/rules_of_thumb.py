@@ -1,7 +1,6 @@
 """A house file and the agent's settings from what an owner knows, by rules of thumb."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
@@ -14,6 +13,7 @@ from pydantic import (
     ValidationError,
     model_validator,
 )
+from tomlkit.items import Table
 
 from heatpilot.shared.feeds import bidding_zone
 from heatpilot.shared.schedule import Period, Schedule
@@ -24,15 +24,18 @@ from heatpilot.trainer.data.series.downloads import parse_place
 from heatpilot.trainer.identify import house_toml as toml
 from heatpilot.trainer.identify.house_toml import Household
 from heatpilot.trainer.sim.heat_pump import USUAL_LOW_FLOW_SAVING, HeatPump
+from heatpilot.trainer.sim.usual_building import UsualBuilding
+from heatpilot.trainer.sim.wet.house_tables import OutputKind
+from heatpilot.trainer.sim.wet.tables import USUAL_DESIGN_FLOW_C
 
-# The heat loss for each m2 of floor in W/K, before, between and from these years on.
-_YEARS, _LOSS_PER_M2 = (1979, 1995, 2002, 2016), (2.4, 1.8, 1.4, 1.0, 0.7)
 _LEAST_LOSS_PER_M2, _MOST_LOSS_PER_M2 = 0.1, 8.0
-_MASS_KWH_PER_K_M2 = {"masonry": 0.13, "timber": 0.05}
-_APERTURE_PER_M2, _GAINS_W_PER_M2 = 0.03, 2.5
+_TAPS_KWH_PER_PERSON = 1.5  # a day
 _BAND_WIDTH_K = 3
-_FLOW_AT_FULL_C = {"radiators": 50, "floor": 35, "air": 40}
 _COLD_DAY_LIFT_K = 25
+_NO_LEVER = (
+    "The house is for a pump that takes a modulation, which few do. For a curve shift or another "
+    "lever, and for hot water and PV, give `lever=`."
+)
 # Beyond these a fee is in cents. The fetched prices are in euros, and crowns are worth less.
 _MOST_FEE_IN_EUROS, _MOST_FEE = 1, 5
 
@@ -63,6 +66,13 @@ class HomeFacts(Frozen):
     vat: float | None = Field(ge=0, le=100)
     room_c: float = Field(ge=12, le=26)
     night_c: float | None = Field(ge=10, le=26)
+    lever: OutputKind | None = None
+    design_flow_c: float | None = Field(None, ge=26, le=60)
+    tank_litres: float | None = Field(None, ge=50, le=2000)
+    people: int = Field(3, ge=1, le=40)
+    pv_kw: float | None = Field(None, gt=0, le=200)
+    export: float | None = Field(None, ge=-1)
+    currency: str | None = Field(None, pattern=r"^[A-Za-z]{3}$")
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
@@ -76,7 +86,7 @@ class HomeFacts(Frozen):
     def answer(cls, name: str, text: str) -> object:
         """One field's value, from what was typed at a prompt."""
         field = cls.model_fields[name]
-        if name == "emitter":
+        if name in ("emitter", "lever"):
             text = text.lower()
         elif name not in ("place", "zone", "timezone"):
             text = text.rstrip("% ") if name == "vat" else text
@@ -95,27 +105,58 @@ class HomeFacts(Frozen):
                 "the yearly heat does not suit the floor area; give kWh of heat and m2, such as "
                 "15000 and 140"
             )
-        if (self.fee or 0) >= (_MOST_FEE_IN_EUROS if self.zone else _MOST_FEE):
+        if max(self.fee or 0, self.export or 0) >= (_MOST_FEE_IN_EUROS if self.zone else _MOST_FEE):
             currency = "euros, as the zone's prices are" if self.zone else "whole units"
-            raise ValueError(f"give the fee in {currency}: 0.15, not 15 cents")
+            raise ValueError(f"give fee and export in {currency}: 0.15, not 15 cents")
         return self
 
     @property
     def loss_w_per_k(self) -> float:
         if self.yearly_heat_kwh:
             return 1000 * self.yearly_heat_kwh / (24 * self.degree_days)
-        return self.floor_area * _LOSS_PER_M2[bisect_right(_YEARS, self.built or 0)]
+        return self.usual_figures["heat_loss_w_per_k"]
+
+    @property
+    def usual_figures(self) -> dict[str, float]:
+        usual = UsualBuilding(
+            floor_area_m2=self.floor_area, year_built=self.built, construction=self.construction
+        )
+        return usual.figures()
+
+    @property
+    def flow_c(self) -> float:
+        return self.design_flow_c or USUAL_DESIGN_FLOW_C[self.emitter]
+
+    @property
+    def lever_tables(self) -> dict[str, dict[str, Any]]:
+        """[output] and [hot_water], which house and agent share. Any wet fact implies a lever."""
+        if not (self.lever or self.design_flow_c or self.tank_litres or self.pv_kw):
+            return {}
+        output: dict[str, Any] = {"kind": self.lever or "curve_shift"}
+        if self.lever == "flow_temperature":
+            output |= {"highest": self.flow_c + 3, "neutral": self.flow_c}
+        tables = {"output": output}
+        if self.tank_litres:
+            tables["hot_water"] = {"lowest": 40, "highest": 55, "neutral": 50}
+        return tables
 
     @property
     def household(self) -> Household:
         upper_c = self.room_c + _BAND_WIDTH_K
-        night_c = self.room_c - 2 if self.night_c is None else min(self.night_c, self.room_c)
-        night = Period(start="23:00", end="06:00", lower_c=night_c, upper_c=upper_c)
-        tariff = Tariff(fee_per_kwh=self.fee or 0, vat_percent=self.vat or 0)
+        periods = []
+        if self.night_c is not None and self.night_c < self.room_c:
+            periods = [Period(start="23:00", end="06:00", lower_c=self.night_c, upper_c=upper_c)]
+        currency = self.currency or ("EUR" if self.zone and self.lever_tables else None)
+        tariff = Tariff(
+            fee_per_kwh=self.fee or 0,
+            vat_percent=self.vat or 0,
+            export_per_kwh=self.export or 0,
+            currency=currency and currency.upper(),
+        )
         return Household(
             timezone=self.timezone,
             tariff=None if tariff == Tariff() else tariff,
-            schedule=Schedule(lower_c=self.room_c, upper_c=upper_c, periods=(night,)),
+            schedule=Schedule(lower_c=self.room_c, upper_c=upper_c, periods=tuple(periods)),
         )
 
     @property
@@ -126,6 +167,8 @@ class HomeFacts(Frozen):
             "keep the house warm, the heat loss is too high: give `yearly_heat_kwh=`, or fit a log."
         )
         caveats = self.household.caveats
+        if not self.lever_tables and self.emitter != "air":
+            caveats += (_NO_LEVER,)
         return (*caveats, too_small) if cold_day_kw > self.capacity_kw else caveats
 
 
@@ -133,11 +176,9 @@ def estimated_house_toml(facts: HomeFacts) -> str:
     """A house file with the rules of thumb's figures, each with its origin beside it."""
     area_m2 = facts.floor_area
     building = {
-        "heat_loss_w_per_k": round(facts.loss_w_per_k),
-        "thermal_mass_kwh_per_k": round(area_m2 * _MASS_KWH_PER_K_M2[facts.construction], 1),
         "emitter": facts.emitter,
-        "solar_aperture_m2": round(area_m2 * _APERTURE_PER_M2, 1),
-        "internal_gains_w": round(area_m2 * _GAINS_W_PER_M2),
+        **facts.usual_figures,
+        "heat_loss_w_per_k": round(facts.loss_w_per_k),
     }
     origins = {
         "heat_loss_w_per_k": f"{facts.yearly_heat_kwh:g} kWh in {facts.degree_days:g} degree days"
@@ -168,12 +209,37 @@ def estimated_house_toml(facts: HomeFacts) -> str:
         "uncertainty": toml.table(uncertainty, toml.UNCERTAINTY_REMARK),
         "heat_pump": toml.pump_table(pump, pump_origins),
     }
+    if facts.lever_tables:
+        parts = {"building": parts["building"], **_wet_tables(facts)}
     origin = "Estimated by rules of thumb. To measure it: heatpilot fit LOG `like=THIS_FILE`"
     return toml.house_toml(facts.household, parts, [origin])
 
 
+def _wet_tables(facts: HomeFacts) -> dict[str, Table]:
+    pump = {"capacity_kw": facts.capacity_kw, "min_modulation": facts.min_modulation}
+    flow = "at -10 degC outdoors" if facts.design_flow_c else f"usual for {facts.emitter}"
+    tables = {
+        "heat_pump": toml.table(pump),
+        "heating": toml.table({"design_flow_c": facts.flow_c}, notes={"design_flow_c": flow}),
+    }
+    if facts.tank_litres:
+        tank = {
+            "litres": facts.tank_litres,
+            "taps_kwh_per_day": _TAPS_KWH_PER_PERSON * facts.people,
+            "weekly_disinfection": False,
+        }
+        notes = {
+            "taps_kwh_per_day": f"usual for {facts.people} people",
+            "weekly_disinfection": "true if the pump heats it to 60 degC each week",
+        }
+        tables["tank"] = toml.table(tank, notes=notes)
+    if facts.pv_kw:
+        tables["pv"] = toml.table({"peak_kw": facts.pv_kw})
+    return tables | {name: toml.table(table) for name, table in facts.lever_tables.items()}
+
+
 def agent_toml(facts: HomeFacts) -> str:
-    """The agent's settings: in shadow mode and without an output, so that it commands nothing."""
+    """The agent's settings: in shadow mode, so that it commands nothing."""
     document = tomlkit.document()
     check = "heatpilot-edge check `config=FILE`"
     toml.add_comment(document, f"Settings of heatpilot-edge. After each change: {check}")
@@ -201,7 +267,10 @@ def agent_toml(facts: HomeFacts) -> str:
     if facts.place:
         place = dict(zip(("latitude", "longitude"), facts.place, strict=True))
         document["weather"] = toml.table({"preset": "open-meteo"} | place, "Fetched each hour.")
-    output = {"preset": "heishamon-shift", "flow_at_full_c": _FLOW_AT_FULL_C[facts.emitter]}
     remark = "How the pump is driven. docs/devices.md has the presets."
-    toml.add_example(document, remark, {"output": output})
+    for name, table in facts.lever_tables.items():
+        document[name] = toml.table(table, remark if name == "output" else "The tank's setpoint.")
+    if not facts.lever_tables:
+        output = {"preset": "heishamon-shift", "flow_at_full_c": facts.flow_c}
+        toml.add_example(document, remark, {"output": output})
     return document.as_string()
