@@ -56,6 +56,11 @@ class Bench(NamedTuple):
     def rows_of(self, homes: Ints) -> Ints:
         return (homes[:, None] * self.stretches + np.arange(self.stretches)).ravel()
 
+    def only(self, home: int) -> Self:
+        rows = self.rows_of(np.array([home]))
+        inputs = (part.map(lambda x: x[:, rows]) for part in (self.disturbances, self.forecasts))
+        return type(self)(self.batch.rows(rows), self.stretches, *inputs)
+
     def run(
         self,
         controller: Controller[Floats],

@@ -13,7 +13,7 @@ from heatpilot.shared.arrays import Bools, Floats
 from heatpilot.shared.spec import Signals
 from heatpilot.shared.steps import STEP_H
 from heatpilot.trainer.sim.wet import components as parts
-from heatpilot.trainer.sim.wet.interface import READINGS, Levers, read_sensors, rounded_room_c
+from heatpilot.trainer.sim.wet.interface import READINGS, Levers, read_sensors
 from heatpilot.trainer.sim.wet.parameters import Parameters
 from heatpilot.trainer.sim.wet.tables import MAINS_C, TAP_C
 
@@ -74,9 +74,7 @@ class MinuteWetPlant:
 
     def observe(self, state: Signals[Any], now: Signals[Any]) -> Signals[Floats]:
         read = Signals(zip(READINGS, read_sensors(self.home, state, now, np).T, strict=True))
-        return read.replace(
-            indoor_c=rounded_room_c(read.indoor_c), **self.levers.readings(state, np)
-        )
+        return read.replace(**self.levers.readings(state, np))
 
     def measure(self, state: Signals[Any], now: Signals[Any]) -> Signals[Floats]:
         return parts.outcome(self.home, state, now).replace(
@@ -84,6 +82,7 @@ class MinuteWetPlant:
             tank_electricity_kwh=STEP_H * state.tank_power_kw,
             tank_bought_kwh=STEP_H * state.tank_bought_kw,
             backup_kwh=STEP_H * state.backup_kw,
+            tap_shortfall_k=(TAP_C - MAINS_C) * state.missing_tap_kwh / now.tap_kwh.clip(min=1e-9),
         )
 
     def step(self, state: Signals[Any], action: Signals[Floats], now: Signals[Any]) -> Signals[Any]:
@@ -192,7 +191,7 @@ class _PumpController:
         self._counts = (home.counts_degree_minutes > 0) & is_unlimited
         self._slack_k = home.flow_hysteresis_k * ~self._counts
         self._stop_over_k = np.where(self._counts, _OVERSHOOT_STOP_K, home.flow_hysteresis_k)
-        self._catch_up = np.float32(parts.CATCH_UP_K_PER_DEGREE_MINUTE) * self._counts
+        self._catch_up = home.catch_up_k * self._counts
 
     def advance(self, state: _Inner) -> None:
         home = self._home

@@ -50,7 +50,7 @@ def random_wet_home(rng: np.random.Generator, climate: Climate) -> WetHome:
     tank = _random_tank(rng) if rng.random() < 0.9 else None
     wet = WetSystem(
         heat_loss_w_per_k=loss_w_per_k,
-        thermal_mass_kwh_per_k=area_m2 * _log_uniform(rng, 0.028, 0.17),
+        thermal_mass_kwh_per_k=area_m2 * _log_uniform(rng, 0.028, 0.22),
         solar_aperture_m2=area_m2 * rng.uniform(0.01, 0.045),
         internal_gains_w=area_m2 * rng.uniform(1.5, 3.5),
         emitter=emitter,
@@ -81,6 +81,7 @@ def random_wet_tariff(rng: np.random.Generator) -> Tariff:
     kind = rng.choice(["spot", "timed", "bands", "flat"], p=[0.6, 0.22, 0.1, 0.08])
     follows_spot = kind in ("spot", "timed")
     fee = rng.triangular(0.0, 0.15, 0.22) if follows_spot else 0.25
+    fee = 0.0 if kind == "spot" and rng.random() < 0.08 else fee
     periods = []
     for _ in range(rng.integers(2, 5) if kind in ("timed", "bands") else 0):
         is_peak = len(periods) % 2 == 0

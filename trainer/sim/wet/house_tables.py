@@ -17,6 +17,8 @@ from heatpilot.trainer.sim.wet.parameters import (
 )
 from heatpilot.trainer.sim.wet.tables import Emitter, Heating, Pv, Tank, WetSystem
 
+OutputKind = Literal["curve_shift", "flow_temperature", "modulation", "power_cap", "sg_ready"]
+
 _WRITTEN = {"step": 1, "writes_per_day": 24}
 _KIND_DEFAULTS: dict[str, dict[str, float]] = {
     "curve_shift": {"lowest": -5, "highest": 5, "neutral": 0, **_WRITTEN},
@@ -52,11 +54,11 @@ class _LeverTable(Frozen):
 
 
 class OutputTable(_LeverTable):
-    kind: Literal["curve_shift", "flow_temperature", "modulation", "power_cap", "sg_ready"]
+    kind: OutputKind
 
     @model_validator(mode="after")
     def _require_range_only_where_there_is_one(self) -> Self:
-        if self.kind in ("modulation", "sg_ready") and self.model_fields_set & {
+        if self.kind in ("modulation", "sg_ready") and self.model_dump(exclude_none=True).keys() & {
             "lowest",
             "highest",
         }:

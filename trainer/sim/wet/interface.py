@@ -23,9 +23,8 @@ from heatpilot.trainer.sim.wet.tables import WetSystem
 _DIRECT_KINDS = [HEATING_KINDS.index(kind) for kind in ("flow_temperature", "modulation")]
 # The agent hands the heating back when the day's mean is above this.
 SUMMER_C = 15.0
-_ROOM_RESOLUTION_K = 0.1
 _NOISE = {
-    "indoor_c": 0.02,
+    "indoor_c": 1.0,  # times the home's `room_noise_k`
     "flow_c": 1.0,
     "tank_c": 0.2,
     "power_w": 30.0,
@@ -140,7 +139,6 @@ def read_sensors(
     sees_tank = home.flow_sensor_sees_tank * state["hot_water"]
     charging_c = state["tank_c"] + home.tank_approach_k
     truths = {
-        "indoor_c": state["room_c"],
         "flow_c": state["flow_c"]
         + home.flow_sensor_error_k
         + sees_tank * (charging_c - state["flow_c"]),
@@ -151,8 +149,8 @@ def read_sensors(
         "grid_w": power_w + 1000 * (state["base_kw"] - state["pv_kw"]),
         "hot_water": state["hot_water"],
     }
-    return xp.stack([truths[name] for name in READINGS], -1) + now["sensor_errors"]
-
-
-def rounded_room_c(indoor_c: Array) -> Array:
-    return (indoor_c / _ROOM_RESOLUTION_K).round() * _ROOM_RESOLUTION_K
+    errors = now["sensor_errors"]
+    noisy_c = state["room_c"] + home.room_noise_k * errors[:, 0]
+    indoor_c = (noisy_c / home.room_resolution_k).round() * home.room_resolution_k
+    others = xp.stack([truths[name] for name in OPTIONAL_READINGS], -1) + errors[:, 1:]
+    return xp.hstack([indoor_c[:, None], others])

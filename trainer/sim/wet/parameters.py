@@ -61,6 +61,7 @@ class Parameters(NamedTuple):
     highest_flow_c: Array
     counts_degree_minutes: Array
     start_degree_minutes: Array
+    catch_up_k: Array  # by which each degree minute raises its aim
     flow_hysteresis_k: Array
     least_off_minutes: Array
 
@@ -74,6 +75,9 @@ class Parameters(NamedTuple):
     backup_kw: Array
     backup_degree_minutes: Array
     backup_below_c: Array
+
+    room_resolution_k: Array
+    room_noise_k: Array
     flow_sensor_error_k: Array
     flow_sensor_sees_tank: Array  # 1 where it sits before the valve to the tank
 
@@ -161,7 +165,7 @@ def _with_curve(home: Parameters, outdoor_c: Floats, flow_c: Floats) -> Paramete
 
 def _envelope(wet: WetSystem, unknown: _Unknowns) -> dict[str, float]:
     loss, mass = wet.heat_loss_w_per_k / 1000, wet.thermal_mass_kwh_per_k
-    room_share_of_mass = unknown.between(0.05, 0.12, 0.3)
+    room_share_of_mass = 0.12 * 2 ** unknown.between(-2, 0, 1.3)
     room_loss = loss * unknown.between(0.3, 0.45, 0.85)
     coupling = loss * 9 * 2 ** unknown.between(-1.3, 0, 1.2)
     return {
@@ -221,6 +225,7 @@ def _pump(wet: WetSystem, pump: HeatPump, unknown: _Unknowns) -> dict[str, float
         "highest_flow_c": heating.highest_flow_c,
         "counts_degree_minutes": counts,
         "start_degree_minutes": start_degree_minutes,
+        "catch_up_k": 0.012 * 2 ** unknown.between(-1.3, 0, 1.2) if counts else 0,
         "flow_hysteresis_k": unknown.between(1.5, 2, 3.5),
         "least_off_minutes": pump.min_off_minutes or 10,
         "capacity_kw": freezing_kw,
@@ -233,6 +238,8 @@ def _pump(wet: WetSystem, pump: HeatPump, unknown: _Unknowns) -> dict[str, float
         "backup_kw": heating.backup_kw,
         "backup_degree_minutes": start_degree_minutes + unknown.between(300, 400, 800),
         "backup_below_c": 30 if counts else unknown.between(-7, 0, 5),
+        "room_resolution_k": max(round(unknown.rarely(0.2, 0, 0.4, 0.1), 1), 0.01),
+        "room_noise_k": unknown.rarely(0.4, 0, 0.06, 0.02),
         "flow_sensor_error_k": unknown.between(-1.5, 0, 1.5),
         "flow_sensor_sees_tank": unknown.rarely(0.35, 1, 1, 0),
     }

@@ -16,7 +16,6 @@ from heatpilot.trainer.sim.wet.interface import (
     READINGS,
     Levers,
     read_sensors,
-    rounded_room_c,
 )
 from heatpilot.trainer.sim.wet.parameters import Parameters
 from heatpilot.trainer.sim.wet.tables import MAINS_C, TAP_C
@@ -69,7 +68,7 @@ class SmoothWetPlant:
             )
         )
         # Gradients pass through the readings that an actor steers by, and spare the rest.
-        read["indoor_c"] = straight_through(rounded_room_c(read["indoor_c"]), state["room_c"])
+        read["indoor_c"] = straight_through(read["indoor_c"], state["room_c"])
         read["tank_c"] = straight_through(read["tank_c"], state["tank_c"])
         read["flow_c"] = straight_through(read["flow_c"], state["flow_c"])
         return read.replace(**self.levers.readings(state, torch))
@@ -97,8 +96,7 @@ class SmoothWetPlant:
         kw_per_k = parts.emitter_kw_per_k(home, state["emitter_c"] - state["room_c"])
         k_per_kw = STEP_H / (self._emitter_kwh_per_k + STEP_H * kw_per_k)
         idle_c = state["emitter_c"] + k_per_kw * kw_per_k * (state["room_c"] - state["emitter_c"])
-        catching_up_k = parts.CATCH_UP_K_PER_DEGREE_MINUTE * state["degree_minutes"]
-        aim_c = target_c + home.counts_degree_minutes * catching_up_k
+        aim_c = target_c + home.catch_up_k * state["degree_minutes"]
         soft_kw = _SOFT_SHARE_OF_CAPACITY * home.capacity_kw
         wanted_kw = _soft_relu((aim_c - idle_c) / (k_per_kw + self._flow_k_per_kw), soft_kw)
 

@@ -40,10 +40,22 @@ def generated_outside(rng: np.random.Generator, climates: Sequence[Climate]) -> 
     outdoor_c, solar_w_m2 = generate_weather(rng, climates, first_days, DAYS)
     steps = np.arange(DAYS * STEPS_PER_DAY)
     sun_day = first_days[:, None] + steps / STEPS_PER_DAY
+    spot = generate_spot_prices(rng, first_days, DAYS)
+    mean = spot.mean(1, keepdims=True)
+    spot = mean + (spot - mean) * rng.uniform(0.8, 1.5, (count, 1))
+    # The actor must go by its forecasts, and not by the usual hours of sun and cheap power.
+    for row in np.flatnonzero(rng.random(count) < 0.15):
+        spot[row] = np.roll(spot[row], STEPS_PER_HOUR * rng.integers(HOURS))
+    for row in np.flatnonzero(rng.random(count) < 0.5):
+        late = rng.integers(-STEPS_PER_HOUR, 2 * STEPS_PER_HOUR)
+        outdoor_c[row], solar_w_m2[row] = (
+            series[row, (steps - late).clip(0, steps[-1])] for series in (outdoor_c, solar_w_m2)
+        )
+        sun_day[row] -= late / STEPS_PER_DAY
     return Outside(
         outdoor_c,
         solar_w_m2,
-        generate_spot_prices(rng, first_days, DAYS),
+        spot,
         np.broadcast_to(steps * STEP_H % (7 * HOURS), outdoor_c.shape),
         (sun_day % 365 * 12 / 365).astype(int) + 1,
         sun_day,

@@ -86,7 +86,7 @@ class WetTask:
                 * float((run.outcomes.cost / window.usual_bill).mean() - kept - 1),
                 out_of_band_percent=100 * float((miss_k > _OUT_OF_BAND_K).float().mean()),
                 max_deviation_k=float(miss_k.max().relu()),
-                score=-100 * float(window.reward(run.outcomes, 1.0).mean() + kept + 1),
+                score=-100 * float(window.reward(run.outcomes, 1.0).mean() + kept),
             )
         ]
 

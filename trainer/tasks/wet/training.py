@@ -32,7 +32,7 @@ WET_TRAINING: dict[str, Any] = {
     "episodes": 192,
     "steps": 48,
     "learning_rate": 0.003,
-    "discount": 0.998,
+    "discount": 0.9995,
     "width": 128,
     "depth": 3,
     "practice_weeks": 768,

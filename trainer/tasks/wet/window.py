@@ -29,10 +29,10 @@ _BINS = means_over(0, 2, 4, 8, 13, 18, 24)
 CRITIC_INPUTS = len(ESTIMATES) + 6 + CONTEXT + 5 + 6 * _BINS.shape[1] + 3
 
 _USUAL_LIFT_K, _USUAL_COP = 15.0, 3.4
-_COLD_PRICE, _HOT_PRICE, _FAR_PRICE = 0.9, 0.4, 1.0  # of a kelvin-hour; the last of its square
+_COLD_PRICE, _HOT_PRICE, _FAR_PRICE = 0.6, 0.4, 0.8  # of a kelvin-hour; the last of its square
 _TAP_PRICE = 3.0  # of a missing kWh, in kWh of electricity
-_START_PRICE = 0.02
-_SOFT_BAND_K = (0.06, 0.02)  # at the start of training, and at its end
+_START_PRICE = 0.03
+_SOFT_BAND_K = (0.05, 0.015)  # at the start of training, and at its end
 _DEBT_RATE = 1 / 120  # each hour
 _FIRST_DEBT, _MOST_DEBT = 0.6, 1.5
 _MEANS = "flow_c", "hot_water", "heat_kw", "power_kw", "pv_kw", "base_kw"
@@ -93,7 +93,7 @@ def _owed(debt: Tensor, miss: Tensor) -> Tensor:
 
 
 def _price_factor(debt: Tensor) -> Tensor:
-    return 0.5 + 1.5 * debt.detach() ** 2
+    return 0.25 + 2 * debt.detach() ** 2
 
 
 class WetWindow:
@@ -111,6 +111,11 @@ class WetWindow:
         spare_kw = (truths.pv_kw - truths.base_kw).relu()
         blended = truths.price.lerp(truths.export_price, torch.tanh(spare_kw / 1.5))
         self._worths = self._worths_of_heat(blended)
+
+        # This does not depend on the actor. It keeps the critics' values small.
+        needed_kw = home.steady_heat(self._day_mean_c, self._lower_c)[0]
+        for_taps = self._worths[1] * home.taps_kwh_per_day / HOURS
+        self._expected_cost = (0.8 * self._worths[0] * needed_kw + for_taps)[:-1]
 
         instants, context = len(self._lower_c), context_of(home)
         ahead_by_bin = [
@@ -165,7 +170,7 @@ class WetWindow:
         cold_k, hot_k = (soft_k * softplus(outcomes[n] / soft_k) for n in ("cold_k", "hot_k"))
         far = (cold_k.clamp(max=1) * cold_k).mean(1)
         missing_kwh = outcomes.missing_tap_kwh * self._price_level
-        return -(
+        return self._expected_cost - (
             (outcomes.cost + _TAP_PRICE * _price_factor(outcomes.tap_debt) * missing_kwh)
             / self.usual_bill
             + _COLD_PRICE * _price_factor(outcomes.cold_debt) * cold_k.mean(1)
