@@ -40,6 +40,7 @@ class Room:
     resolution_k: Kelvin = 0.5
     longest_still_steps: Annotated[float, Field(ge=0)] = 0.0
     excursion_k: Kelvin = 0.0  # the furthest that the estimate has been from a still reading
+    rise_k: Kelvin = 0.0  # and the furthest above it
     mean_reading_c: Kelvin | None = None
     offset_k: Kelvin = 0.0  # a leap that is put down to the sensor
     offset_steps: Count = 0
@@ -84,6 +85,15 @@ class Symptoms:
 
 
 @dataclass(frozen=True)
+class Hygiene:
+    """What the tank's sensor has shown. See outputs/hot_water.py."""
+
+    steps_since_hot: Count | None = None  # None if it has never been seen to disinfect
+    tank_c: Kelvin | None = None
+    unchanged_steps: Count = 0
+
+
+@dataclass(frozen=True)
 class Step:
     """The controller at the border between two steps."""
 
@@ -101,6 +111,8 @@ class Step:
     demand: Demand = Demand()
     outdoors: Outdoors = Outdoors()
     symptoms: Symptoms = Symptoms()
+    hygiene: Hygiene = Hygiene()
+    rooms_heard: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -153,6 +165,7 @@ class State:
     closing: Step = Step()
     owner: Owner = Owner()
     device: Device = Device()
+    tank: Device = Device()
     probation: Probation = Probation()
     dwell_from_s: Annotated[float | None, Field(exclude=True)] = None  # on the steady clock
 

@@ -12,8 +12,8 @@ import pytest
 import yaml
 
 from heatpilot.edge_agent.clock import Now
-from heatpilot.edge_agent.inputs.readings import Inputs
 from heatpilot.edge_agent.inputs.payloads import Message
+from heatpilot.edge_agent.inputs.readings import Inputs
 from heatpilot.edge_agent.settings import Settings, load_settings
 from heatpilot.shared import topics
 from tests.support.site import MONDAY_NOON, Site, needs_mosquitto
@@ -84,5 +84,5 @@ def test_what_the_automations_publish_is_what_the_agent_reads():
         data = automation["actions"][-1]["data"]
         payload = home.from_string(data["payload"]).render(automation["variables"] | home.globals)
         inputs.receive(Message(data["topic"], payload.encode()), now, UTC)
-    seen = inputs.readings(now)
+    seen = inputs.readings(now, "UTC")
     assert (seen.indoor_c, seen.price, seen.outdoor_ahead_c) == (20, [0.25] * 4, [-5] * 4)

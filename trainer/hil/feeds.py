@@ -10,8 +10,8 @@ import numpy as np
 from heatpilot.shared import topics
 from heatpilot.shared.steps import HORIZON_SLOTS, STEP_S, STEPS_PER_HOUR
 from heatpilot.trainer.hil.scenario import Fault, Scenario, Target
-from heatpilot.trainer.plants.gateway import PRICES_PUBLISHED_H
-from heatpilot.trainer.plants.simulation import Conditions
+from heatpilot.trainer.sim.conditions import Conditions
+from heatpilot.trainer.sim.faults import PRICES_PUBLISHED_H
 
 _FORECAST_EVERY_STEPS = 4 * STEPS_PER_HOUR
 GARBAGE = (
@@ -92,7 +92,11 @@ class Feeds:
             stop = step + round((until_h - hour) * STEPS_PER_HOUR)
         slots = np.arange(step, min(stop, given.price.shape[1]))
         times = [self.instant(slot).isoformat() for slot in range(step, step + len(slots) + 1)]
-        columns = {"end": times[1:], "value": given.price[0, slots].tolist()}
+        # Spot prices go to an agent that has the tariff.
+        columns = {
+            "end": times[1:],
+            "value": given.get("spot_per_kwh", given.price)[0, slots].tolist(),
+        }
         if target == "weather":
             columns = {
                 "outdoor_c": given.outdoor_c[0, slots].tolist(),

@@ -8,10 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from heatpilot.shared.arrays import Floats
 from heatpilot.shared.guard import PumpState, limit_pump
+from heatpilot.shared.spec import Signals
 from heatpilot.shared.steps import STEPS_PER_DAY
+from heatpilot.trainer.hil.played_home import PumpInputs
 from heatpilot.trainer.hil.scenario import Scenario
-from heatpilot.trainer.plants.house import House
+from heatpilot.trainer.sim.house import House
 
 _FLOW_RESET, _FULL_POWER_PERCENT = 0.0, 100.0
 SG_BLOCK, SG_NORMAL, SG_RECOMMEND = 1.0, 2.0, 3.0
@@ -60,11 +63,12 @@ class SimulatedPump:
         self._slope, self._flow_at_zero_c = np.polyfit(_CURVE_POINTS_C, flows_c, 1)
         self._slope *= scenario.curve_steepness
 
-    def run(self, setting: float | None, indoor_c: float, outdoor_c: float, cap: float) -> float:
-        """The modulation over the coming step. With no `setting` it follows its own curve.
+    def __call__(self, given: PumpInputs, obs: Signals[Floats]) -> Signals[Floats]:
+        modulation = self.run(given.setting, obs.indoor_c[0], obs.outdoor_c[0, 0], given.cap)
+        return Signals(modulation=np.array([[modulation]]))
 
-        `cap` is one that acts on the pump itself, and not through the agent.
-        """
+    def run(self, setting: float | None, indoor_c: float, outdoor_c: float, cap: float) -> float:
+        """The modulation over the coming step. With no `setting` it follows its own curve."""
         if np.isnan(self._mean_outdoor_c):
             self._mean_outdoor_c = outdoor_c
         self._mean_outdoor_c += (outdoor_c - self._mean_outdoor_c) / STEPS_PER_DAY
