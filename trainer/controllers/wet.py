@@ -29,17 +29,21 @@ class PumpAlone:
 
 
 class GuardedWetActor:
-    """An actor file of format 2 behind the levers' guard, as the agent runs it."""
+    """An actor file of format 2 behind the levers' guard, which a modulation does not have."""
 
     def __init__(self, file: ActorFile, home: Parameters, levers: Levers) -> None:
         self._file, self.reset = file, file.empty_memory
         self._limits = LeverLimits(*(both[:, 0] for both in levers.limits))
-        self._has_guard = home.lever_follows_curve > 0
+        self._home, self._kinds = home, levers.kind[:, 0]
 
     def act(self, obs: Signals[Floats], carry: Floats) -> tuple[Signals[Floats], Floats]:
         wanted, memory = self._file.act(obs, carry)
-        guarded = keep_in_band(self._limits, wanted.heating, obs.indoor_c, obs.lower_c, obs.upper_c)
-        return wanted.replace(heating=np.where(self._has_guard, guarded, wanted.heating)), memory
+        is_flow = self._kinds == HEATING_KINDS.index("flow_temperature")
+        own = np.where(is_flow, curve_flow_c(self._home, obs.outdoor_c[:, 0]), self._limits.neutral)
+        band = obs.indoor_c, obs.lower_c, obs.upper_c
+        guarded = keep_in_band(self._limits._replace(neutral=own), wanted.heating, *band)
+        is_modulation = self._kinds == HEATING_KINDS.index("modulation")
+        return wanted.replace(heating=np.where(is_modulation, wanted.heating, guarded)), memory
 
 
 class RuleSettings(NamedTuple):

@@ -125,13 +125,13 @@ def gateway_inputs(
 
 def _with_warm_up(outside: Outside) -> Outside:
     """The first three days come twice, the first time tilted so that the temperature joins up."""
-    days = Outside(*(series[:, :WARM_UP_STEPS] for series in outside))
+    days = Outside._make(series[:, :WARM_UP_STEPS] for series in outside)
     gap_k = outside.outdoor_c[:, :1] - outside.outdoor_c[:, WARM_UP_STEPS, None]
     days = days._replace(
         outdoor_c=days.outdoor_c + gap_k * np.linspace(0, 1, WARM_UP_STEPS),
         hour_of_week=(days.hour_of_week - WARM_UP_STEPS * STEP_H) % (STEPS_PER_WEEK * STEP_H),
     )
-    return Outside(*map(np.hstack, zip(days, outside, strict=True)))
+    return Outside._make(map(np.hstack, zip(days, outside, strict=True)))
 
 
 class WetScores(NamedTuple):

@@ -197,7 +197,7 @@ class _InwardGradient(torch.autograd.Function):
         return wanted.view_as(wanted)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
         is_under, is_over = context.saved_tensors
         return gradient * ~torch.where(gradient > 0, is_under, is_over), None, None
 

@@ -52,7 +52,7 @@ def hourly(obs: Signals[Tensor]) -> Signals[Tensor]:
     """An actor file's inputs, with each 96 slots as 24 hours."""
 
     def by_hour(name: str) -> Tensor:
-        return obs[name].unflatten(-1, (HOURS, STEPS_PER_HOUR))
+        return torch.unflatten(obs[name], -1, (HOURS, STEPS_PER_HOUR))
 
     means = "outdoor_c", "solar_w_m2", "price", "export_price", "pv_forecast_w"
     known_hours = (obs["known_slots"] / STEPS_PER_HOUR).floor()

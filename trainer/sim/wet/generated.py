@@ -82,7 +82,7 @@ def random_wet_tariff(rng: np.random.Generator) -> Tariff:
     follows_spot = kind in ("spot", "timed")
     fee = rng.triangular(0.0, 0.15, 0.22) if follows_spot else 0.25
     fee = 0.0 if kind == "spot" and rng.random() < 0.08 else fee
-    periods = []
+    periods: list[FeePeriod] = []
     for _ in range(rng.integers(2, 5) if kind in ("timed", "bands") else 0):
         is_peak = len(periods) % 2 == 0
         start_h = rng.integers(15, 19) if is_peak and rng.random() < 0.7 else rng.integers(24)

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from heatpilot.shared.levers import Lever
+from heatpilot.shared.levers import USUAL_RANGES, Lever
 from heatpilot.shared.schedule import Schedule
 from heatpilot.shared.validation import Frozen
 from heatpilot.trainer.sim.heat_pump import HeatPump
@@ -19,15 +19,7 @@ from heatpilot.trainer.sim.wet.tables import Emitter, Heating, Pv, Tank, WetSyst
 
 OutputKind = Literal["curve_shift", "flow_temperature", "modulation", "power_cap", "sg_ready"]
 
-_WRITTEN = {"step": 1, "writes_per_day": 24}
-_KIND_DEFAULTS: dict[str, dict[str, float]] = {
-    "curve_shift": {"lowest": -5, "highest": 5, "neutral": 0, **_WRITTEN},
-    "flow_temperature": {"lowest": 20, **_WRITTEN},
-    "power_cap": {"lowest": 0, "highest": 100, **_WRITTEN},
-    "sg_ready": {"lowest": -1, "highest": 1, "neutral": 0, **_WRITTEN},
-    "tank_c": {"lowest": 40, "highest": 55, **_WRITTEN},
-    "tank_charge": {"lowest": 0, "highest": 1, "neutral": 0, **_WRITTEN},
-}
+_USUAL_PACE = {"step": 1, "writes_per_day": 24}
 _FLOW_HEADROOM_K = 3
 _TANK_RANGE_C = 30, 70
 _MOST_CURVE_SHORTFALL_K = 3
@@ -45,7 +37,9 @@ class _LeverTable(Frozen):
 
     def lever(self, table: str, **defaults: float) -> Lever:
         given = self.model_dump(include=set(Lever.model_fields), exclude_none=True)
-        fields: dict[str, Any] = defaults | _KIND_DEFAULTS.get(given["kind"], {}) | given
+        if given["kind"] in USUAL_RANGES:
+            defaults |= _USUAL_PACE | USUAL_RANGES[given["kind"]]
+        fields: dict[str, Any] = defaults | given
         if given["kind"] == "power_cap":
             fields.setdefault("neutral", fields["highest"])
         if fields.get("highest", 1) - fields.get("lowest", 0) < max(fields.get("step", 0), 1e-6):

@@ -210,7 +210,8 @@ def design_flow_c(wet: WetSystem) -> float:
     heating = wet.heating
     if heating.design_flow_c or not heating.curve:
         return heating.design_flow_c or USUAL_DESIGN_FLOW_C[wet.emitter]
-    line = np.polynomial.Polynomial.fit(*np.transpose(heating.curve), deg=1)
+    outdoor_c, flow_c = np.transpose(heating.curve)
+    line = np.polynomial.Polynomial.fit(outdoor_c, flow_c, deg=1)
     return max(float(line(heating.design_outdoor_c)), ROOM_C + 6)
 
 

@@ -47,7 +47,7 @@ class Outside(NamedTuple):
         return cls(*map(np.stack, zip(*rows, strict=True)))
 
     def rows(self, chosen: Ints) -> Self:
-        return type(self)(*(series[chosen] for series in self))
+        return self._make(series[chosen] for series in self)
 
 
 class WetBatch(NamedTuple):

@@ -141,7 +141,7 @@ class Bank(NamedTuple):
 
 def _hours_ahead(series: Tensors) -> Tensors:
     def ahead(name: str, reduce: str = "mean") -> Tensor:
-        by_hour = getattr(series[name].unflatten(1, (-1, STEPS_PER_HOUR)), reduce)(-1)
+        by_hour = getattr(torch.unflatten(series[name], 1, (-1, STEPS_PER_HOUR)), reduce)(-1)
         hours: Tensor = by_hour.unfold(1, HOURS, 1).transpose(0, 1)
         return hours
 

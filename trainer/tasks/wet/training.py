@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from heatpilot.shared.arrays import Floats
 from heatpilot.shared.steps import STEPS_PER_DAY, STEPS_PER_WEEK
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.algorithms.critics import Critics
@@ -91,9 +92,9 @@ def house_task(home: WetHome, split: Split, settings: Settings) -> WetTask:
     )
 
 
-def _weeks_from(rng: np.random.Generator, seasons: tuple[Season, ...]) -> np.typing.NDArray[Any]:
+def _weeks_from(rng: np.random.Generator, seasons: tuple[Season, ...]) -> Floats:
     """(3, steps): weather and spot prices, in runs of days from random places in the seasons."""
-    pieces = []
+    pieces: list[Floats] = []
     while len(pieces) * STEPS_PER_WEEK < DAYS * STEPS_PER_DAY:
         season = seasons[rng.integers(len(seasons))]
         first = rng.integers(len(season) // STEPS_PER_DAY) * STEPS_PER_DAY

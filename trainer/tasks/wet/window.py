@@ -106,8 +106,8 @@ class WetWindow:
 
         usual_heat_kw = _USUAL_LIFT_K * home.loss_kw_per_k + home.taps_kwh_per_day / HOURS
         # Scaled by the prices that came, cheap days would count for as much as dear ones.
-        self._price_level = 0.5 * truths.price.abs().mean((0, 2)) + 0.5 * truths.price.abs().mean()
-        self.usual_bill = self._price_level * usual_heat_kw / _USUAL_COP
+        self._price_level: Tensor = 0.5 * truths.price.abs().mean((0, 2)) + 0.5 * truths.price.abs().mean()
+        self.usual_bill: Tensor = self._price_level * usual_heat_kw / _USUAL_COP
         spare_kw = (truths.pv_kw - truths.base_kw).relu()
         blended = truths.price.lerp(truths.export_price, torch.tanh(spare_kw / 1.5))
         self._worths = self._worths_of_heat(blended)
@@ -115,7 +115,7 @@ class WetWindow:
         # This does not depend on the actor. It keeps the critics' values small.
         needed_kw = home.steady_heat(self._day_mean_c, self._lower_c)[0]
         for_taps = self._worths[1] * home.taps_kwh_per_day / HOURS
-        self._expected_cost = (0.8 * self._worths[0] * needed_kw + for_taps)[:-1]
+        self._expected_cost: Tensor = (0.8 * self._worths[0] * needed_kw + for_taps)[:-1]
 
         instants, context = len(self._lower_c), context_of(home)
         ahead_by_bin = [
@@ -183,7 +183,8 @@ class WetWindow:
         house_kwh, tank_kwh = parts.stored_heat_kwh(self._home, state)
         mass_kwh_per_k = self._home.room_kwh_per_k + self._home.fabric_kwh_per_k
         house_kwh = house_kwh - mass_kwh_per_k * (self._lower_c[0] - ROOM_C)
-        return self._worths[0][at] * house_kwh + self._worths[1][at] * tank_kwh
+        worth: Tensor = self._worths[0][at] * house_kwh + self._worths[1][at] * tank_kwh
+        return worth
 
     def privileged_obs(self, state: Tensors, at: slice) -> Tensor:
         hidden = hidden_state_of(self._home, state, self._day_mean_c[at], self._lower_c[at])
