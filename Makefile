@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 #   make demo TORCH="torch --index-url https://download.pytorch.org/whl/cpu"
 TORCH ?= torch==2.13.0
 
-.PHONY: demo test lint graphs models boptest-model
+.PHONY: demo test lint graphs models wet-model boptest-model
 
 demo: $(VENV)/train.installed
 	$(BIN)/heatpilot demo
@@ -25,6 +25,11 @@ graphs: $(VENV)/train.installed
 models: $(VENV)/train.installed
 	$(BIN)/heatpilot train --config models/starter/config.toml --out runs/starter --overwrite
 	cp runs/starter/actor.onnx runs/starter/checkpoint.safetensors models/starter/
+
+wet-model: $(VENV)/train.installed
+	$(BIN)/heatpilot train --building trainer/sim/example_wet_home.toml \
+		--config models/wet/config.toml --out runs/wet --overwrite
+	cp runs/wet/actor.onnx runs/wet/checkpoint.safetensors models/wet/
 
 boptest-model: $(VENV)/train.installed
 	$(BIN)/heatpilot train --boptest twin --boundary "$(BOUNDARY)" \

@@ -15,16 +15,22 @@ from numpy.typing import NDArray
 from heatpilot.shared.actor_file import ActorFile
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.algorithms.devices import TorchScope
-from heatpilot.trainer.algorithms.settings import FINE_TUNING, choose_settings
+from heatpilot.trainer.algorithms.settings import choose_settings
 from heatpilot.trainer.controllers.actor import Guarded
 from heatpilot.trainer.data.season import Split
 from heatpilot.trainer.data.sources import load_split
-from heatpilot.trainer.evaluation.compare import compare, metrics_record
 from heatpilot.trainer.evaluation.metrics import cost_gap_percent, deviation_k, metrics
 from heatpilot.trainer.evaluation.runs import run_mpc
 from heatpilot.trainer.identify.fitted_house import fit as fit
 from heatpilot.trainer.pipeline.checkpoint import choose_source
-from heatpilot.trainer.pipeline.job import Job, export_run, run_job
+from heatpilot.trainer.pipeline.job import (
+    Job,
+    compare_actor,
+    default_settings,
+    export_run,
+    record_of,
+    run_job,
+)
 from heatpilot.trainer.pipeline.run_folder import find_actor
 from heatpilot.trainer.research.regimes import REGIMES
 from heatpilot.trainer.sim import gym
@@ -65,19 +71,19 @@ def train(
 ) -> dict[str, Any]:
     """Writes a run to the folder `out`, and returns its scores as metrics.json holds them.
 
-    With a `source`, such as "starter" or a run's folder, it is a transfer. `settings` are those of
-    a config file. Weather and prices that are not given are generated.
+    With a `source`, such as "starter", "wet" or a run's folder, it is a transfer. `settings` are
+    those of a config file. Weather and prices that are not given are generated.
     """
     if regime not in REGIMES:
         raise UserError(f"`regime={regime}`: give one of {', '.join(REGIMES)}")
     transfer = None if source is None else Transfer(choose_source(Path(source)), REGIMES[regime])
-    preset = FINE_TUNING if transfer and transfer.regime.copies_weights else {}
-    chosen = choose_settings(settings, "the settings", preset)
     house = _house(house)
+    preset = default_settings(house, fine_tunes=bool(transfer and transfer.regime.copies_weights))
+    chosen = choose_settings(settings, "the settings", preset)
     job = Job(house, _split(house, weather, prices), chosen, transfer)
     comparison = run_job(job, out, resume=resume, overwrite=overwrite)
     assert comparison is not None
-    return metrics_record(comparison)
+    return record_of(comparison)
 
 
 def evaluate(
@@ -93,7 +99,7 @@ def evaluate(
         raise UserError(f"{actor}: was made for BOPTEST's case; name a house to score it in")
     house = house_for(file, None) if house is None else _house(house)
     with TorchScope(0):
-        return metrics_record(compare(file, house, _split(house, weather, prices)))
+        return record_of(compare_actor(file, house, _split(house, weather, prices)))
 
 
 def export(run: File) -> Path:
@@ -120,6 +126,8 @@ def score_policy(
 ) -> dict[str, float]:
     """Scores a batched policy for the house's environment, behind the guard, on the test weeks."""
     house = _house(house)
+    if house.wet:
+        raise UserError(f"{house.name}: is a wet home; score a policy by its environment's rewards")
     weeks = Conditions.of(house, _split(house, weather, prices).test)
     guarded = Guarded(flat_policy(policy, discrete), house.heat_pump.guard_limits())
     run, mpc = simulate(house_plant(house), guarded, weeks), run_mpc(house, weeks)

@@ -3,6 +3,7 @@
 import tomllib
 from datetime import datetime
 from functools import cache
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -30,7 +31,9 @@ RADIATORS = {"building": {"emitter": "radiators"}, "heating": {"design_flow_c": 
 
 @cache
 def weather(days, month=1):
-    return generated_season(3, datetime(2026, month, 5), days + 1, "Europe/Berlin")
+    return generated_season(
+        3, datetime(2026, month, 5, tzinfo=ZoneInfo("Europe/Berlin")), days + 1, "Europe/Berlin"
+    )
 
 
 def bench_of(*houses, days=4, month=1):

@@ -8,8 +8,6 @@ from typer import Option
 
 from heatpilot.trainer.cli.options import Config, Device, Overwrite
 
-_BRIEFLY = {"updates": 500, "validations": 10, "practice_weeks": 256}
-
 
 def demo(
     out: Annotated[
@@ -22,7 +20,7 @@ def demo(
     device: Device = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Train briefly on the example house, then let the edge agent run it for a week over MQTT.
+    """Tune an actor for a home with a floor, a tank and PV, and run it for a week over MQTT.
 
     Example: heatpilot demo --out runs/first
     """
@@ -31,17 +29,21 @@ def demo(
     from heatpilot.trainer.cli.console import note
     from heatpilot.trainer.cli.terminal import print_outcome, read_inputs, run_with_progress
     from heatpilot.trainer.hil.play import play_week
-    from heatpilot.trainer.pipeline.job import Job
+    from heatpilot.trainer.pipeline.checkpoint import choose_source
+    from heatpilot.trainer.pipeline.job import Job, default_settings
+    from heatpilot.trainer.sim.house_file import EXAMPLE_WET_HOME
+    from heatpilot.trainer.tasks.transfer import Transfer
 
     out = out or Path("runs", f"demo-{datetime.now().astimezone():%Y%m%d-%H%M%S}")
-    job = Job(*read_inputs(None, None, None), read_settings(config, None, _BRIEFLY, device=device))
+    house, split = read_inputs(EXAMPLE_WET_HOME, None, None)
+    settings = read_settings(config, None, default_settings(house, fine_tunes=True), device=device)
+    job = Job(house, split, settings, Transfer(choose_source(None, house)))
     comparison = run_with_progress(job, out, overwrite=overwrite)
 
     note("Playing the first test week to the edge agent, through a broker.")
     played = play_week(out / ACTOR_NAME, job.house, job.split.test[0])
-    apart_k = abs(played.indoor_c[0] - comparison.runs["actor"].indoor_c[0]).max()
     note(
-        f"The agent made {played.modulation.size} decisions over MQTT. The room stayed within "
-        f"{apart_k:.1g} K of the run that is scored below."
+        f"The agent made {played.indoor_c.size} decisions over MQTT. The room was between "
+        f"{played.indoor_c.min():.1f} and {played.indoor_c.max():.1f} degC."
     )
     print_outcome(comparison, out)

@@ -12,7 +12,7 @@ from heatpilot.trainer.cli.options import Boptest, Boundary, Building, Prices, W
 
 def evaluate(
     actor: Annotated[
-        Path, Argument(metavar="ACTOR", help="A file, a run's folder, starter or boptest.")
+        Path, Argument(metavar="ACTOR", help="A file, a run's folder, starter, wet or boptest.")
     ],
     building: Building = None,
     weather: Weather = None,
@@ -27,6 +27,8 @@ def evaluate(
     as_json: Annotated[bool, Option("--json", help="Print JSON in place of the table.")] = False,
 ) -> None:
     """Score an actor behind the guard on the test weeks, beside a tuned thermostat and MPC.
+
+    For a wet home: beside the pump left alone and a tuned rule.
 
     With --boptest: by BOPTEST's KPIs, beside the built-in PI, in one --period or both.
 
@@ -46,12 +48,12 @@ def evaluate(
     refuse_without_case(period=period, tariff=tariff, boundary=boundary, points=points)
 
     from heatpilot.trainer.cli.terminal import print_table, read_split
-    from heatpilot.trainer.evaluation.compare import compare, metrics_record
+    from heatpilot.trainer.pipeline.job import compare_actor, record_of
     from heatpilot.trainer.sim.house_file import house_for
 
     house = house_for(file, building)
-    comparison = compare(file, house, read_split(house, building or actor, weather, prices))
+    comparison = compare_actor(file, house, read_split(house, building or actor, weather, prices))
     if as_json:
-        print(json.dumps(metrics_record(comparison), indent=2))
+        print(json.dumps(record_of(comparison), indent=2))
     else:
         print_table(comparison)

@@ -70,7 +70,7 @@ def fleet(
         ),
     ] = None,
 ) -> None:
-    """Train an actor for each of many homes, and release those that beat their thermostat.
+    """Train an actor for each of many homes, and release those that beat their baseline.
 
     Example: heatpilot fleet homes/ --prices prices.csv --out fleet
     """
@@ -81,15 +81,24 @@ def fleet(
     if workers and ray_address:
         raise UserError("--workers is for this machine, and a cluster has its own; leave it out")
 
+    from heatpilot.models import WET_ACTOR
+    from heatpilot.shared.wet_spec import is_wet
     from heatpilot.trainer.algorithms.settings import read_settings
     from heatpilot.trainer.cli.fleet_terminal import run_fleet
     from heatpilot.trainer.pipeline.checkpoint import choose_source
     from heatpilot.trainer.pipeline.fleet.settings import FLEET_TUNING, FleetJob
     from heatpilot.trainer.sim.house_file import read_house
+    from heatpilot.trainer.tasks.wet.training import WET_FINE_TUNING
 
+    given = [choose_source(source) for source in sources or ()]
+    wet = [source for source in given if is_wet(source.actor.spec)]
+    if len(wet) > 1:
+        raise UserError("--from: give at most one source for the wet homes")
     job = FleetJob(
         read_settings(config, seed, FLEET_TUNING, device=device),
-        tuple(map(choose_source, sources)) if sources else (choose_source(None),),
+        tuple(s for s in given if not is_wet(s.actor.spec)) or (choose_source(None),),
+        read_settings(config, seed, WET_FINE_TUNING, device="cpu"),
+        wet[0] if wet else choose_source(WET_ACTOR.parent),
         weather,
         prices,
         read_house(like) if like else None,

@@ -95,14 +95,13 @@ def _show_summary(summary: Summary, out: Path) -> None:
     statuses = "released", "withheld", "failed"
     show(", ".join(f"{len(summary.having(status)):,} {status}" for status in statuses))
     if summary.having("released"):
-        saving, gap, misses = (
-            mean(summary.figures(f"{name}_percent"))
-            for name in ("saving", "cost_gap", "out_of_band")
-        )
+        saving, misses = (mean(summary.figures(f"{n}_percent")) for n in ("saving", "out_of_band"))
+        gaps = summary.figures("cost_gap_percent")
+        over_mpc = f"{mean(gaps):+.1f} % over MPC and " if gaps else ""
         show(
             f"Simulated on {summary.data}, a released home costs on average {abs(saving):.1f} % "
-            f"{'more' if saving < 0 else 'less'} than with its tuned thermostat, at {gap:+.1f} % "
-            f"over MPC and {misses:.2f} % out of band."
+            f"{'more' if saving < 0 else 'less'} than with its {summary.baseline}, at "
+            f"{over_mpc}{misses:.2f} % out of band."
         )
     if dearer := summary.dearer_on_gateway():
         show(f"With a gateway's imperfect inputs, the thermostat is cheaper in {dearer:,} of them.")

@@ -16,7 +16,9 @@ from heatpilot.trainer.data.season import Split
 from heatpilot.trainer.data.sources import load_split
 from heatpilot.trainer.evaluation import summary_text
 from heatpilot.trainer.evaluation.results import Comparison, Contender
-from heatpilot.trainer.pipeline.job import Job, run_job
+from heatpilot.trainer.evaluation.wet import summary_text as wet_text
+from heatpilot.trainer.evaluation.wet.compare import WetComparison
+from heatpilot.trainer.pipeline.job import AnyComparison, Job, run_job
 from heatpilot.trainer.pipeline.run_folder import REPORT_NAME
 from heatpilot.trainer.sim.house import House
 from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house, require_enough_heat
@@ -58,9 +60,9 @@ def on_stop_signal(handle: Callable[[], None]) -> Iterator[None]:
 
 def run_with_progress(
     job: Job, out: Path, *, resume: bool = False, overwrite: bool = False
-) -> Comparison:
+) -> AnyComparison:
     """Ctrl-C or a polite kill lets the update in hand finish, and saves the run."""
-    stopping = Event()
+    stopping, yardstick = Event(), "a usual winter's bill" if job.house.wet else "MPC"
     columns = BarColumn(20), TimeRemainingColumn(), TextColumn("{task.description}")
     bar = Progress(*columns, console=notes, transient=True, disable=not notes.is_terminal)
     with on_stop_signal(stopping.set), bar:
@@ -69,7 +71,7 @@ def run_with_progress(
         def go_on(trainer: Trainer) -> bool:
             point = trainer.curve[-1]
             status = (
-                f"{point.cost_gap_percent:+.1f} % over MPC, "
+                f"{point.cost_gap_percent:+.1f} % over {yardstick}, "
                 f"{point.out_of_band_percent:.2f} % out of band"
             )
             bar.update(task, completed=trainer.update, description=status)
@@ -84,9 +86,31 @@ def run_with_progress(
     return comparison
 
 
-def print_table(comparison: Comparison) -> None:
+def print_table(comparison: AnyComparison) -> None:
     weeks = len(comparison.weeks)
     show(f"{comparison.house.name}, simulated for {weeks} test weeks on {comparison.data_source}")
+    if isinstance(comparison, WetComparison):
+        _print_wet_scores(comparison)
+    else:
+        _print_scores(comparison)
+
+
+def _print_wet_scores(comparison: WetComparison) -> None:
+    names = list(comparison.scores)
+    table = table_of_figures([""], [wet_text.NAMES[name] for name in names])
+    table.add_row("Saving, %", *(f"{comparison.saving_percent(name):z.1f}" for name in names))
+    for label, field, decimals in wet_text.SCORE_ROWS:
+        figures = (getattr(scores, field)[0] for scores in comparison.scores.values())
+        table.add_row(label, *(f"{figure:.{decimals}f}" for figure in figures))
+    show(table)
+    show(wet_text.verdict(comparison))
+    for source, percent in wet_text.sources(comparison).items():
+        show(f"  {source}: {wet_text.money(percent, comparison)}")
+    for sentence in wet_text.reservations(comparison):
+        show(sentence)
+
+
+def _print_scores(comparison: Comparison) -> None:
     headings = (
         "Cost\na week",
         "Over\nMPC",
@@ -126,6 +150,6 @@ def print_table(comparison: Comparison) -> None:
         show("".join(f"  {sentence}\n" for sentence in sentences))
 
 
-def print_outcome(comparison: Comparison, out: Path) -> None:
+def print_outcome(comparison: AnyComparison, out: Path) -> None:
     print_table(comparison)
     show(f"Actor:  {out / ACTOR_NAME}\nReport: {out / REPORT_NAME}")

@@ -35,13 +35,14 @@ def train(
     """
     from heatpilot.trainer.algorithms.settings import read_settings
     from heatpilot.trainer.cli.terminal import print_outcome, read_inputs, run_with_progress
-    from heatpilot.trainer.pipeline.job import Job
+    from heatpilot.trainer.pipeline.job import Job, default_settings
 
     if case := chosen_case(boptest, boundary, building, weather, prices, resume):
         from heatpilot.trainer.cli.black_box import learn_case
 
         learn_case(*case, out, config, seed=seed, device=device, overwrite=overwrite)
         return
-    settings = read_settings(config, seed, device=device)
-    job = Job(*read_inputs(building, weather, prices), settings)
+    house, split = read_inputs(building, weather, prices)
+    preset = default_settings(house, fine_tunes=False)
+    job = Job(house, split, read_settings(config, seed, preset, device=device))
     print_outcome(run_with_progress(job, out, resume=resume, overwrite=overwrite), out)

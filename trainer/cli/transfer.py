@@ -32,7 +32,7 @@ def transfer(
             "--from",
             metavar="RUN_OR_MODEL",
             help="A run's folder, an actor file, or a shipped model's name.",
-            show_default="starter",
+            show_default="starter, or wet",
         ),
     ] = None,
     regime: Annotated[
@@ -52,11 +52,11 @@ def transfer(
     Example: heatpilot transfer --building house.toml --out run
     """
     from heatpilot.shared.validation import UserError
-    from heatpilot.trainer.algorithms.settings import FINE_TUNING, read_settings
+    from heatpilot.trainer.algorithms.settings import read_settings
     from heatpilot.trainer.cli.console import note
     from heatpilot.trainer.cli.terminal import print_outcome, read_inputs, run_with_progress
     from heatpilot.trainer.pipeline.checkpoint import choose_source
-    from heatpilot.trainer.pipeline.job import Job
+    from heatpilot.trainer.pipeline.job import Job, default_settings
     from heatpilot.trainer.research.regimes import REGIMES, describe_choice
     from heatpilot.trainer.tasks.transfer import Transfer
 
@@ -70,11 +70,11 @@ def transfer(
         return
     if not building:
         raise UserError("name the house with --building FILE, or give --boptest")
-    # An independent learner starts from random weights, and needs the whole course.
-    preset = {} if regime == "independent" else FINE_TUNING
-    settings = read_settings(config, seed, preset, device=device)
     house, split = read_inputs(building, weather, prices)
-    chosen = choose_source(source)
-    note(describe_choice(chosen, house))
+    # An independent learner starts from random weights, and needs the whole course.
+    preset = default_settings(house, fine_tunes=regime != "independent")
+    settings = read_settings(config, seed, preset, device=device)
+    chosen = choose_source(source, house)
+    note(f"Starting from {chosen.name}." if house.wet else describe_choice(chosen, house))
     job = Job(house, split, settings, Transfer(chosen, REGIMES[regime]))
     print_outcome(run_with_progress(job, out, resume=resume, overwrite=overwrite), out)

@@ -3,6 +3,7 @@
 from typing import NamedTuple, Self
 
 from heatpilot.trainer.evaluation.metrics import cost_gap_percent, selection_score
+from heatpilot.trainer.evaluation.wet.runs import WetScores
 from heatpilot.trainer.sim.conditions import Trajectory
 
 
@@ -31,5 +32,27 @@ class Verdict(NamedTuple):
                 f"in validation its saving of {self.saving_percent:.2f} % does not make up for its "
                 f"discomfort: it scores {self.score:.2f}, and the tuned thermostat "
                 f"{self.thermostat_score:.2f}"
+            )
+        return ""
+
+
+class WetVerdict(NamedTuple):
+    """The same for a wet home, beside the pump left alone."""
+
+    saving_percent: float
+    comfort_allowance_used: float  # 1 is all of it
+
+    @classmethod
+    def of(cls, actor: WetScores, alone: WetScores) -> Self:
+        return cls(float(actor.saving_percent(alone)[0]), float(actor.excess(alone)[0]))
+
+    @property
+    def objection(self) -> str:
+        if not self.saving_percent > 0:
+            return f"in validation it costs {-self.saving_percent:z.2f} % more than the pump alone"
+        if not self.comfort_allowance_used <= 1:
+            return (
+                f"in validation it misses comfort by {self.comfort_allowance_used:.2f} times what "
+                "is allowed"
             )
         return ""

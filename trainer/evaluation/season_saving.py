@@ -32,8 +32,8 @@ def season_saving(
     `elsewhere` has each other house that this one might be, with actor and first rival.
     """
     every_week = (*split.train, *split.validation, *split.test)
-    test_need = _mean_need(house, split.test)
-    weeks = SEASON_WEEKS * (_mean_need(house, every_week) / test_need if test_need else 1)
+    test_need = mean_need(house, split.test)
+    weeks = SEASON_WEEKS * (mean_need(house, every_week) / test_need if test_need else 1)
 
     pairs = [(house, actor, next(iter(rivals.values()))), *elsewhere]
     bills = np.array([max(abs(costs(rival).sum()), 1e-9) for _, _, rival in pairs])
@@ -80,7 +80,7 @@ def _parts(by_step: Floats) -> Floats:
     return np.asarray(by_step.sum(axis=1))
 
 
-def _mean_need(house: House, seasons: Sequence[Season]) -> float:
+def mean_need(house: House, seasons: Sequence[Season]) -> float:
     """What a mean day would cost at the schedule's usual lower limit, up to a factor."""
     days = [
         np.array([s.outdoor_c, s.solar_w_m2, s.spot_per_kwh])[:, : len(s) - len(s) % STEPS_PER_DAY]

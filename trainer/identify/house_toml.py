@@ -21,6 +21,8 @@ from heatpilot.trainer.data.logs.times import known_zone
 from heatpilot.trainer.sim.heat_pump import HeatPump
 from heatpilot.trainer.sim.house import House
 from heatpilot.trainer.sim.house_file import FORMAT, OwnersFile, require_plausible_units
+from heatpilot.trainer.sim.wet.house_tables import tables_of
+from heatpilot.trainer.sim.wet.tables import WetSystem
 
 UNCERTAINTY_REMARK = "One standard deviation. Training practises on houses that are this far off."
 TARIFF_REMARK = "You pay (spot + fee) x VAT."
@@ -33,12 +35,13 @@ _NO_SCHEDULE = (
 
 
 class Household(Frozen):
-    """The part of a house file that no log shows: its name, clock, tariff and schedule."""
+    """The part of a house file that no log shows: its name, clock, tariff, schedule and levers."""
 
     name: str | None = None
     timezone: TimezoneName | None = None
     tariff: Tariff | None = None
     schedule: Schedule | None = None
+    wet: WetSystem | None = None
 
     @classmethod
     def of(cls, house: House) -> Self:
@@ -47,6 +50,7 @@ class Household(Frozen):
             timezone=house.timezone,
             tariff=None if house.tariff == Tariff() else house.tariff,
             schedule=None if house.schedule == DEFAULT_SCHEDULE else house.schedule,
+            wet=house.wet,
         )
 
     def on_clock_of_log(self, zone: str | None) -> Self:
@@ -68,6 +72,8 @@ def house_toml(household: Household, parts: Mapping[str, Item], remarks: Iterabl
     head = {"format": FORMAT, "name": household.name, "timezone": household.timezone}
     add_settings(document, head)
     document.update(parts)
+    if household.wet:
+        document.update({name: table(part) for name, part in tables_of(household.wet).items()})
     if household.tariff:
         document["tariff"] = table(
             household.tariff.model_dump(exclude_defaults=True), TARIFF_REMARK

@@ -10,7 +10,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
-from heatpilot.models import BY_NAME, STARTER_DIR
+from heatpilot.models import BY_NAME, STARTER_DIR, WET_ACTOR
 from heatpilot.shared.actor_file import ACTOR_NAME, ActorFile, ActorInfo
 from heatpilot.shared.validation import Frozen, UserError, validate
 from heatpilot.trainer.algorithms.critics import Critics
@@ -86,10 +86,10 @@ def _from_format_1(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
     return tensors
 
 
-def choose_source(given: Path | None) -> Source:
-    """The starter, unless another is given. It beats a choice among narrower sources."""
+def choose_source(given: Path | None, house: House | None = None) -> Source:
+    """The starter that suits the house, unless another is given. It beats narrower sources."""
     if given is None:
-        return read_source(STARTER_DIR)
+        return read_source(WET_ACTOR.parent if house and house.wet else STARTER_DIR)
     if str(given) in BY_NAME and not given.exists():
         return read_source(BY_NAME[str(given)].parent)
     return read_source(given)

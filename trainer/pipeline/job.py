@@ -149,18 +149,23 @@ def compare_actor(
     tuned: Thermostat | None = None,
     *,
     with_season: bool = True,
-) -> tuple[AnyComparison, dict[str, Any]]:
-    """The actor beside the rivals that suit its house, and the record of their scores."""
+) -> AnyComparison:
+    """The actor beside the rivals that suit its house."""
     if house.wet:
-        wet = compare_wet(file, house, split)
-        return wet, wet.record()
+        return compare_wet(file, house, split)
     if is_wet(file.spec):
         raise UserError(
             f"{house.name} has no [output], and this actor is for a wet home; add the table, as "
             "docs/house.md shows, or take the actor `starter`"
         )
-    comparison = compare(file, house, split, tuned, with_season=with_season)
-    return comparison, metrics_record(comparison)
+    return compare(file, house, split, tuned, with_season=with_season)
+
+
+def record_of(comparison: AnyComparison) -> dict[str, Any]:
+    """What `evaluate --json` prints, and metrics.json begins with."""
+    if isinstance(comparison, WetComparison):
+        return comparison.record()
+    return metrics_record(comparison)
 
 
 def export_and_score(
@@ -169,7 +174,8 @@ def export_and_score(
     """Exports the policy, and runs the file beside its baselines."""
     content = export_actor(policy, info)
     file, tuned = ActorFile(content, ACTOR_NAME), info.thermostat if info.house else None
-    comparison, record = compare_actor(file, job.house, job.split, tuned, with_season=with_season)
+    comparison = compare_actor(file, job.house, job.split, tuned, with_season=with_season)
+    record = record_of(comparison)
     scores = {name: float(score) for name, score in record["actor"].items()}
     info = file.info.model_copy(update={"scores": scores})
     return Scored(with_info(content, info), info, comparison, record)

@@ -1,6 +1,6 @@
 """A house, the twin and BOPTEST as gymnasium environments. Importing this registers them.
 
-They take the arguments of `HouseProblem` and `CaseProblem`. docs/gymnasium.md describes them.
+They take the arguments of `house_problem` and `CaseProblem`. docs/gymnasium.md describes them.
 """
 
 from collections.abc import Callable
@@ -67,9 +67,11 @@ class _Episodes:
         terms = {
             name: outcome[name].copy() for name in ("indoor_c", "modulation", "electricity_kwh")
         }
-        terms["cost"] = outcome.electricity_kwh * before.price[:, 0]
+        # A wet home's plant knows its own bill, with PV, and how far its taps ran cold.
+        terms["cost"] = outcome.get("cost", outcome.electricity_kwh * before.price[:, 0])
         inside_c = outcome.indoor_c.clip(before.lower_c[:, 0], before.upper_c[:, 0])
-        comfort, cost = self.problem.reward(np.abs(outcome.indoor_c - inside_c), terms["cost"])
+        deviation_k = np.abs(outcome.indoor_c - inside_c) + outcome.get("tap_shortfall_k", 0)
+        comfort, cost = self.problem.reward(deviation_k, terms["cost"])
         terms = {"comfort_reward": comfort, "cost_reward": cost, **terms}
         if simulation.finished:
             terms |= self.problem.final_info(simulation)
@@ -127,9 +129,9 @@ class BatchedEnv(VectorEnv[Flat, Actions, Any]):
 
 
 def _house_problem(count: int, **arguments: Any) -> Problem:
-    from heatpilot.trainer.sim.gym_house import HouseProblem  # only this loads torch
+    from heatpilot.trainer.sim.gym_house import house_problem  # only this loads torch
 
-    return HouseProblem(count, **arguments)
+    return house_problem(count, **arguments)
 
 
 def _twin_problem(count: int, **arguments: Any) -> Problem:

@@ -22,6 +22,7 @@ from heatpilot.trainer.sim.gym_spaces import (
     observation_space,
     shaped,
 )
+from heatpilot.trainer.sim.gym_wet import WetProblem
 from heatpilot.trainer.sim.house import House
 from heatpilot.trainer.sim.house_file import EXAMPLE_HOUSE, read_house
 from heatpilot.trainer.sim.linear import house_plant
@@ -42,31 +43,43 @@ class EpisodeSettings(Frozen):
     cutout_k: float = Field(0.5, ge=0)
 
 
+def house_problem(
+    count: int,
+    building: House | Path | str = EXAMPLE_HOUSE,
+    seasons: Sequence[Season] | None = None,
+    **settings: object,
+) -> "HouseProblem | WetProblem":
+    given = validate(EpisodeSettings, settings, "the environment")
+    house = building if isinstance(building, House) else read_house(building)
+    if seasons is None:
+        seasons = load_split(given.weather, given.prices, house.timezone).train
+    elif given.weather or given.prices:
+        raise UserError("the environment takes either seasons, or weather and prices")
+
+    span = given.episode_steps + HORIZON_SLOTS
+    seasons = [season for season in seasons if len(season) >= span]
+    if not seasons:
+        raise UserError(
+            f"no season has the {span} steps that an episode and its last forecast need; give "
+            "longer series or lower episode_steps"
+        )
+    if not house.wet:
+        return HouseProblem(count, house, seasons, given)
+    if given.discrete:
+        raise UserError("a wet home's levers have steps of their own; leave out `discrete=`")
+    return WetProblem(
+        count, house.wet_home(), seasons, span, given.comfort_weight, given.cost_weight
+    )
+
+
 class HouseProblem:
     """A `Problem` whose episodes start at a random step of the seasons."""
 
     def __init__(
-        self,
-        count: int,
-        building: House | Path | str = EXAMPLE_HOUSE,
-        seasons: Sequence[Season] | None = None,
-        **settings: object,
+        self, count: int, house: House, seasons: Sequence[Season], given: EpisodeSettings
     ) -> None:
-        self._count = count
-        self.settings = given = validate(EpisodeSettings, settings, "the environment")
-        self.house = house = building if isinstance(building, House) else read_house(building)
-        if seasons is None:
-            seasons = load_split(given.weather, given.prices, house.timezone).train
-        elif given.weather or given.prices:
-            raise UserError("the environment takes either seasons, or weather and prices")
-
+        self._count, self.house, self.settings = count, house, given
         self._span = given.episode_steps + HORIZON_SLOTS
-        seasons = [season for season in seasons if len(season) >= self._span]
-        if not seasons:
-            raise UserError(
-                f"no season has the {self._span} steps that an episode and its last forecast "
-                "need; give longer series or lower episode_steps"
-            )
         each = [Conditions.of(house, [season]) for season in seasons]
         self._series = Signals({n: np.concatenate([one[n][0] for one in each]) for n in each[0]})
         self._first_steps = np.flatnonzero(

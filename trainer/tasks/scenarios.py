@@ -10,6 +10,7 @@ from torch import Tensor
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.spec import Signals
 from heatpilot.shared.steps import HORIZON_SLOTS, STEP_H, STEPS_PER_DAY, STEPS_PER_HOUR
+from heatpilot.shared.tariff import LocalTimes
 from heatpilot.trainer.data.generators.prices import generate_spot_prices
 from heatpilot.trainer.data.generators.schedules import random_schedule
 from heatpilot.trainer.data.generators.weather import generate_weather, random_climate
@@ -55,7 +56,8 @@ def sample_scenarios(
             spot[row] = _days_from(rng, split.train)[2]
         elif not own_prices:
             spot[row] = _other_market(rng, spot[row])
-        price[row] = (house.tariff if own_tariff else random_tariff(rng)).all_in(spot[row])
+        times = LocalTimes(np.full(_STEPS, first_days[row] * 12 // 365 + 1), hours[row, :-1])
+        price[row] = (house.tariff if own_tariff else random_tariff(rng)).all_in(spot[row], times)
         schedule = house.schedule if own_schedule else random_schedule(rng)
         band_c[:, row] = schedule.band_at(hours[row, 1:])
     return Conditions(

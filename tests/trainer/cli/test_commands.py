@@ -17,7 +17,7 @@ def test_the_demo_ends_with_the_saving_and_the_report(heatpilot):
     code, out, err = heatpilot("demo --out demo --config tiny.toml")
     assert code == 0
     assert "672 decisions over MQTT" in err
-    assert "Saving against the tuned thermostat" in out
+    assert "EUR on a bill of" in out
     assert Path(out.split()[-1]).samefile("demo/report.html")
 
 

@@ -106,7 +106,7 @@ def test_init_writes_what_trainer_and_agent_accept(heatpilot):
     house, agent = read_house(Path("house.toml")), load_settings(Path("edge.toml"))
     assert loss_w_per_k("house.toml") == pytest.approx(200)
     assert (house.heat_pump.low_flow_saving, house.heat_pump.min_modulation) == (0.15, 0)
-    assert (house.schedule.lower_c, house.schedule.periods[0].lower_c) == (21, 19)
+    assert (house.schedule.lower_c, house.schedule.periods) == (21, ())
     assert (agent.mode, agent.prices.zone, agent.weather.latitude) == ("shadow", "AT", 48.2)
     assert (agent.tariff, agent.timezone) == (house.tariff, "Europe/Vienna")
     assert "already exists" in heatpilot(f"init {KNOWN} --built 1970")[2]

@@ -1,5 +1,6 @@
 """Runs a wet home's actor beside the pump left alone and a tuned rule, on the test weeks."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
@@ -12,7 +13,8 @@ from heatpilot.shared.validation import UserError
 from heatpilot.shared.wet_spec import is_wet
 from heatpilot.trainer.controllers.wet import PumpAlone, Rule, rule_forecasts
 from heatpilot.trainer.data.season import Season, Split
-from heatpilot.trainer.evaluation.season_saving import SEASON_WEEKS, _mean_need
+from heatpilot.trainer.evaluation.metrics import metrics
+from heatpilot.trainer.evaluation.season_saving import SEASON_WEEKS, mean_need
 from heatpilot.trainer.evaluation.wet.rivals import cheapest_curves, tuned_rules
 from heatpilot.trainer.evaluation.wet.runs import Bench, WetScores
 from heatpilot.trainer.sim.conditions import Trajectory
@@ -78,6 +80,7 @@ class WetComparison:
             **{
                 name: {
                     "saving_percent": self.saving_percent(name),
+                    "out_of_band_percent": metrics(self.runs[name]).out_of_band_percent,
                     "holds_comfort": self.holds_comfort(name),
                     **{field: float(values[0]) for field, values in scores._asdict().items()},
                 }
@@ -112,12 +115,21 @@ def compare_wet(actor: ActorFile, house: House, split: Split) -> WetComparison:
     return WetComparison(house, split.test, split.description, runs, scores, season)
 
 
+def score_beside_pump(
+    actor: ActorFile, house: House, weeks: Sequence[Season]
+) -> tuple[WetScores, WetScores]:
+    """The actor's scores and those of the pump left alone, on any weeks."""
+    bench = Bench.of([house.wet_home()], Outside.of(weeks), _SEED)
+    alone = bench.run(PumpAlone(), home=cheapest_curves(bench))
+    return WetScores.of(bench.run_actor(actor), len(weeks)), WetScores.of(alone, len(weeks))
+
+
 def _outlook(house: House, split: Split, actor: Trajectory, alone: Trajectory) -> SeasonOutlook:
     weeks = len(split.test)
     ours, theirs = WetScores.of(actor, weeks), WetScores.of(alone, weeks)
     percent = float(ours.saving_percent(theirs)[0])
-    test_need = _mean_need(house, split.test)
-    season_need = _mean_need(house, (*split.train, *split.validation, *split.test))
+    test_need = mean_need(house, split.test)
+    season_need = mean_need(house, (*split.train, *split.validation, *split.test))
     bill = (
         float(theirs.cost_per_week[0])
         * SEASON_WEEKS

@@ -9,13 +9,18 @@ from safetensors.numpy import load, save
 
 from heatpilot.shared.arrays import Floats, Ints
 from heatpilot.shared.steps import STEP_H, STEP_S, STEPS_PER_DAY
-from heatpilot.trainer.evaluation.results import Comparison
+from heatpilot.trainer.evaluation.wet.compare import WetComparison
+from heatpilot.trainer.pipeline.job import AnyComparison
 
 _FORMAT = 1
 
 
-def load_of(comparison: Comparison) -> bytes:
-    actor, thermostat = comparison.runs["actor"], comparison.runs["thermostat"]
+def load_of(comparison: AnyComparison) -> bytes:
+    """A wet home's pump left alone stands where another's thermostat does."""
+    if isinstance(comparison, WetComparison):
+        actor, thermostat = comparison.runs["actor"], comparison.runs["alone"]
+    else:
+        actor, thermostat = comparison.runs["actor"], comparison.runs["thermostat"]
     steps, weeks = actor.price.shape[1], comparison.weeks
     series = {
         "actor_kw": actor.electricity_kwh / STEP_H,

@@ -37,6 +37,19 @@ _FIGURES = {
     "thermostat_kelvin_hours": ("thermostat", "kelvin_hours"),
     "validation_saving_percent": ("validation", "saving_percent"),
 }
+# A wet home is scored with a gateway's inputs alone, and its baseline is the pump left alone.
+_WET_FIGURES = {
+    **{name: ("actor", name) for name in ("saving_percent", "out_of_band_percent")},
+    **{f"gateway_{name}": ("actor", name) for name in ("saving_percent", "out_of_band_percent")},
+    "max_deviation_k": ("actor", "coldest_k"),
+    "kelvin_hours": ("actor", "cold_kh_per_week"),
+    "starts_per_day": ("actor", "starts_per_day"),
+    "cost_per_week": ("actor", "cost_per_week"),
+    "kwh_per_week": ("actor", "electricity_kwh_per_week"),
+    "thermostat_cost_per_week": ("alone", "cost_per_week"),
+    "thermostat_kelvin_hours": ("alone", "cold_kh_per_week"),
+    "validation_saving_percent": ("validation", "saving_percent"),
+}
 _COLUMNS = ("home", "name", "status", "reason", *_FIGURES, "caveats")
 _WORST_SHOWN, _UNRELEASED_SHOWN = 10, 200
 _BINS = 24
@@ -51,8 +64,16 @@ class Summary(NamedTuple):
         return [row for row in self.rows if row["status"] in statuses]
 
     def figures(self, column: str) -> list[float]:
-        """One column, for the released homes."""
-        return [row[column] for row in self.having("released")]
+        """One column, for the released homes that have it."""
+        return [row[column] for row in self.having("released") if column in row]
+
+    @property
+    def baseline(self) -> str:
+        """What the homes are compared with, in words."""
+        kinds = {row["is_wet"] for row in self.having("released", "withheld")}
+        if len(kinds) > 1:
+            return "tuned thermostat or pump left alone"
+        return "pump left alone" if any(kinds) else "tuned thermostat"
 
     def dearer_on_gateway(self) -> int:
         return sum(saving < 0 for saving in self.figures("gateway_saving_percent"))
@@ -64,7 +85,9 @@ def summarise(out: Path, sites: Iterable[str]) -> Summary:
         record = folder.read_record(out / site)
         row = {"home": site} | {key: record[key] for key in ("name", "status", "reason", "caveats")}
         if record["status"] != "failed":
-            row |= {column: record[part][key] for column, (part, key) in _FIGURES.items()}
+            row["is_wet"] = record.get("kind") == "wet"
+            places = _WET_FIGURES if row["is_wet"] else _FIGURES
+            row |= {column: record[part][key] for column, (part, key) in places.items()}
             data = record["data"]
         rows.append(row)
     loads = (
@@ -121,7 +144,7 @@ def _render(summary: Summary) -> str:
         caveats=Counter(c for row in summary.rows for c in row["caveats"]).most_common(
             _WORST_SHOWN
         ),
-        saving_chart=released and _histogram(savings, "Saving against the thermostat, %"),
+        saving_chart=released and _histogram(savings, "Saving, %"),
         comfort_chart=released and _histogram(misses, "Steps out of band, %"),
         peak_time=load and _utc(load.start_s[load.peak]),
         load_chart=load and _load_chart(load),

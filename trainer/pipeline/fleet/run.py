@@ -112,6 +112,7 @@ class FleetRun:
         await asyncio.gather(*map(self._train, kinds.values()))
 
     async def _prepare(self, site: str) -> _Member | None:
+        """None for a home that has failed, and for a wet home, which it sees through alone."""
         entry, job, call = self._homes[site], self._job, self._workers.call
         fingerprint = entry.fingerprint(self._of_job)
         try:
@@ -124,6 +125,11 @@ class FleetRun:
                 found = house_of(entry, job.like)
             split = self._split_for(found.house.timezone)
             require_enough_heat(found.house, split, entry.place)
+            if found.house.wet:
+                own = Job(found.house, split, job.wet_settings, Transfer(job.wet_source))
+                outcome = await call(stages.train_and_judge_wet, own)
+                self._store(site, fingerprint, _with_origins(outcome, found, split))
+                return None
             choices = job.sources if len(job.sources) > 1 else ()
             baselines, source = await call(stages.prepare, found.house, split, choices)
         except Exception as error:
@@ -153,12 +159,16 @@ class FleetRun:
             outcome = await self._workers.call(stages.judge, home, trained)
         except Exception as error:
             outcome = HomeResult("failed", _reason(error))
-        caveats = tuple(map(as_options, (*found.caveats, *home.job.split.assumptions)))
-        self._store(site, fingerprint, outcome._replace(house_text=found.text, caveats=caveats))
+        self._store(site, fingerprint, _with_origins(outcome, found, home.job.split))
 
     def _store(self, site: str, fingerprint: str, outcome: HomeResult) -> None:
         folder.write_outcome(self._out / site, self._homes[site], fingerprint, outcome)
         self._tell(site, outcome)
+
+
+def _with_origins(outcome: HomeResult, found: Found, split: Split) -> HomeResult:
+    caveats = tuple(map(as_options, (*found.caveats, *split.assumptions)))
+    return outcome._replace(house_text=found.text, caveats=caveats)
 
 
 def _reason(error: Exception) -> str:

@@ -30,6 +30,8 @@ _HOMES_ON_CPU, _HOMES_ON_GPU = 16, 128
 class FleetJob:
     settings: Settings
     sources: tuple[Source, ...]  # each home starts from the one that validates best on it
+    wet_settings: Settings  # these two are for the homes with an [output]
+    wet_source: Source
     weather: Path | None = None
     prices: Path | None = None
     like: House | None = None  # gives logs and rows their pump, tariff, schedule and clock

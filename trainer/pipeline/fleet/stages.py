@@ -9,16 +9,19 @@ import numpy as np
 from heatpilot.shared.actor_file import ACTOR_NAME, ActorFile, ActorInfo
 from heatpilot.trainer.algorithms.devices import TorchScope
 from heatpilot.trainer.data.season import Split
-from heatpilot.trainer.evaluation.gate import Verdict
+from heatpilot.trainer.evaluation.gate import Verdict, WetVerdict
 from heatpilot.trainer.evaluation.metrics import CurvePoint, selection_score
 from heatpilot.trainer.evaluation.runs import run_actor, run_thermostat
+from heatpilot.trainer.evaluation.wet.compare import score_beside_pump
 from heatpilot.trainer.pipeline.fleet.folder import HomeResult
 from heatpilot.trainer.pipeline.fleet.load import load_of
 from heatpilot.trainer.pipeline.job import (
     Baselines,
     Job,
+    Scored,
     export_and_score,
     prepare_baselines,
+    start_job,
     start_jobs,
 )
 from heatpilot.trainer.policy.base import Policy
@@ -68,7 +71,23 @@ def judge(home: PreparedJob, trained: Trained) -> HomeResult:
             Conditions.of(job.house, job.split.validation),
         )
         runs = run_actor(file, job.house, weeks), run_thermostat(job.house, weeks, thermostat)
-    verdict = Verdict.of(*runs, mpc)
+    return _result(job, trained, scored, Verdict.of(*runs, mpc))
+
+
+def train_and_judge_wet(job: Job) -> HomeResult:
+    """A wet home trains by itself."""
+    with TorchScope(job.settings.seed):
+        trainer, info = start_job(job)
+        trainer.run_to_end()
+        scored = export_and_score(job, trainer.best, info)
+        file = ActorFile(scored.content, ACTOR_NAME)
+        verdict = WetVerdict.of(*score_beside_pump(file, job.house, job.split.validation))
+    return _result(job, Trained(trainer.best, info, trainer.curve), scored, verdict)
+
+
+def _result(
+    job: Job, trained: Trained, scored: Scored, verdict: Verdict | WetVerdict
+) -> HomeResult:
     training = {
         "settings": job.settings.model_dump(),
         "origin": trained.info.origin,

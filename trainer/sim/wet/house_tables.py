@@ -20,6 +20,7 @@ from heatpilot.trainer.sim.wet.tables import Emitter, Heating, Pv, Tank, WetSyst
 OutputKind = Literal["curve_shift", "flow_temperature", "modulation", "power_cap", "sg_ready"]
 
 _USUAL_PACE = {"step": 1, "writes_per_day": 24}
+_KINDS_WITHOUT_RANGE = ("modulation", "sg_ready")
 _FLOW_HEADROOM_K = 3
 _TANK_RANGE_C = 30, 70
 _MOST_CURVE_SHORTFALL_K = 3
@@ -52,7 +53,7 @@ class OutputTable(_LeverTable):
 
     @model_validator(mode="after")
     def _require_range_only_where_there_is_one(self) -> Self:
-        if self.kind in ("modulation", "sg_ready") and self.model_dump(exclude_none=True).keys() & {
+        if self.kind in _KINDS_WITHOUT_RANGE and self.model_dump(exclude_none=True).keys() & {
             "lowest",
             "highest",
         }:
@@ -108,6 +109,18 @@ class WetTables(Frozen):
         wet = wet.model_copy(update={"output": self.output.lever("output", **defaults)})
         _require_reachable_band(wet, pump, schedule.lower_c)
         return wet
+
+
+def tables_of(wet: WetSystem) -> dict[str, dict[str, Any]]:
+    """The tables that give this system to another building."""
+    parts = {"heating": wet.heating, "tank": wet.tank, "pv": wet.pv}
+    tables = {name: part.model_dump(exclude_defaults=True) for name, part in parts.items() if part}
+    tables["heating"]["emitter"] = wet.emitter
+    has_range = wet.output.kind not in _KINDS_WITHOUT_RANGE
+    tables["output"] = wet.output.model_dump(exclude=None if has_range else {"lowest", "highest"})
+    if wet.hot_water:
+        tables["hot_water"] = wet.hot_water.model_dump() | {"hygiene_days": wet.hygiene_days}
+    return tables
 
 
 def _tank_and_lever(tank: Tank | None, table: HotWaterTable) -> tuple[Tank, Lever]:

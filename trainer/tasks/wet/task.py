@@ -75,7 +75,7 @@ class WetTask:
         state = window.plant.reset(window.disturbances)
         run = collect(policy, window, state, policy.reset(len(state.room_c)), explores=False)
         potential = window.potential(run.states, slice(None))
-        kept = (potential[-1] - potential[0]).mean() / _VALIDATION_HOURS
+        kept = (potential[-1] - potential[0]).mean() / (len(potential) - 1)
         miss_k = torch.maximum(run.outcomes.cold_k, run.outcomes.hot_k)
         return [
             CurvePoint(
@@ -97,7 +97,8 @@ def _validation_window(bank: Bank, context: Tensor | None) -> WetWindow:
     episodes = Signals(
         dict.fromkeys(feeds, torch.ones(len(rows))), home=rows, market=rows, step=0 * rows
     )
-    ahead = bank.ahead(episodes, _VALIDATION_HOURS, np.random.default_rng(_VALIDATION_SEED))
+    hours = min(_VALIDATION_HOURS, bank.hours)
+    ahead = bank.ahead(episodes, hours, np.random.default_rng(_VALIDATION_SEED))
     told = torch.zeros(1, CONTEXT) if context is None else context
     return WetWindow(ahead, told.expand(len(rows), -1))
 

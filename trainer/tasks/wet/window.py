@@ -106,7 +106,9 @@ class WetWindow:
 
         usual_heat_kw = _USUAL_LIFT_K * home.loss_kw_per_k + home.taps_kwh_per_day / HOURS
         # Scaled by the prices that came, cheap days would count for as much as dear ones.
-        self._price_level: Tensor = 0.5 * truths.price.abs().mean((0, 2)) + 0.5 * truths.price.abs().mean()
+        self._price_level: Tensor = (
+            0.5 * truths.price.abs().mean((0, 2)) + 0.5 * truths.price.abs().mean()
+        )
         self.usual_bill: Tensor = self._price_level * usual_heat_kw / _USUAL_COP
         spare_kw = (truths.pv_kw - truths.base_kw).relu()
         blended = truths.price.lerp(truths.export_price, torch.tanh(spare_kw / 1.5))
