@@ -86,8 +86,8 @@ def test_the_tutorial_leads_from_an_export_to_live_control(
     fitted = read_house(Path("fitted.toml"))
     needed = (h.holding_modulation(20, np.zeros(1)) for h in (fitted, read_house(EXAMPLE_HOUSE)))
     assert next(needed) == pytest.approx(next(needed), rel=0.05)
-    assert (fitted.tariff.fee_per_kwh, fitted.heat_pump.low_flow_saving) == (0.15, 0.3)
-    assert re.search(r"heating curve, a season .* \d+ on a bill of \d+", said)
+    assert (fitted.tariff.fee_per_kwh, fitted.wet.output.kind) == (0.15, "curve_shift")
+    assert re.search(r"season saves \d+ EUR on a bill of [\d,]+ EUR", " ".join(said.split()))
 
     (tmp_path / "gateway").mkdir()
     with Site(tmp_path / "gateway") as site:
@@ -122,8 +122,9 @@ def test_the_tutorial_leads_from_an_export_to_live_control(
         assert not site.wire.heard[topics.MODULATION]
         site.stop()
 
-        with Path("edge.toml").open("a") as settings:
-            settings.write(re.search(r"```toml\n(.*?)```", TUTORIAL, re.DOTALL)[1])
+        added = re.search(r"```toml\n(.*?)```", TUTORIAL, re.DOTALL)[1]
+        settings = Path("edge.toml").read_text()
+        Path("edge.toml").write_text(settings.replace("[output]\n", f"[output]\n{added}"))
         check_and_run(check_again, run_again)
         site.wire.publish(topics.SET_MODE, "auto")
         first_status(mode="actor")

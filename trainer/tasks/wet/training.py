@@ -67,7 +67,7 @@ def start_wet_training(
         task = WetTask.of_generated_homes(settings)
     else:
         task = house_task(home, split, settings)
-    networks = partial(_first_networks, task, settings, transfer)
+    networks = partial(first_wet_networks, task, settings, transfer)
     if not transfer:
         return Trainer(task, settings, networks)
     return Trainer(task, settings, networks, transfer.source.actor, trains=transfer.regime.trains)
@@ -118,7 +118,7 @@ def _plausible(home: WetHome, outside: Outside, rng: np.random.Generator) -> Wet
     return batch._replace(home=batch.home._replace(curve_c=curve_c))
 
 
-def _first_networks(
+def first_wet_networks(
     task: WetTask, settings: Settings, transfer: Transfer | None
 ) -> tuple[WetPolicy, Critics]:
     policy, critics = WetPolicy(settings.width, settings.depth), Critics(CRITIC_INPUTS)
