@@ -29,7 +29,7 @@ _BINS = means_over(0, 2, 4, 8, 13, 18, 24)
 CRITIC_INPUTS = len(ESTIMATES) + 6 + CONTEXT + 5 + 6 * _BINS.shape[1] + 3
 
 _USUAL_LIFT_K, _USUAL_COP = 15.0, 3.4
-_COLD_PRICE, _HOT_PRICE, _FAR_PRICE = 0.6, 0.4, 0.8  # of a kelvin-hour; the last of its square
+_COLD_PRICE, _HOT_PRICE, _FAR_PRICE = 0.8, 0.4, 0.8  # of a kelvin-hour; the last of its square
 _TAP_PRICE = 3.0  # of a missing kWh, in kWh of electricity
 _START_PRICE = 0.03
 _SOFT_BAND_K = (0.05, 0.015)  # at the start of training, and at its end
