@@ -37,7 +37,7 @@ class WetTask:
 
     def __init__(self, train: WetBatch, validation: WetBatch, context: Tensor | None) -> None:
         self._bank, self.context = Bank.of(train), context
-        self._validation = _validation_window(Bank.of(validation), context)
+        self._validation = _validation_window(Bank.of(validation))
 
     @classmethod
     def of_generated_homes(cls, settings: Settings) -> Self:
@@ -91,7 +91,8 @@ class WetTask:
         ]
 
 
-def _validation_window(bank: Bank, context: Tensor | None) -> WetWindow:
+def _validation_window(bank: Bank) -> WetWindow:
+    """Each policy goes by its own context, as its file would."""
     rows = torch.arange(len(bank.has_sensors))
     feeds = ("gets_prices", "gets_tomorrow", "gets_outdoor", "gets_solar", "forecast_error")
     episodes = Signals(
@@ -99,8 +100,7 @@ def _validation_window(bank: Bank, context: Tensor | None) -> WetWindow:
     )
     hours = min(_VALIDATION_HOURS, bank.hours)
     ahead = bank.ahead(episodes, hours, np.random.default_rng(_VALIDATION_SEED))
-    told = torch.zeros(1, CONTEXT) if context is None else context
-    return WetWindow(ahead, told.expand(len(rows), -1))
+    return WetWindow(ahead, None)
 
 
 def _generator() -> np.random.Generator:

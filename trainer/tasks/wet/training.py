@@ -39,8 +39,8 @@ WET_TRAINING: dict[str, Any] = {
     "practice_weeks": 768,
 }
 WET_FINE_TUNING = WET_TRAINING | {
-    "updates": 30,
-    "validations": 2,
+    "updates": 20,
+    "validations": 1,
     "steps": 32,
     "learning_rate": 0.0005,
     "critic_learning_rate": 0.0005,

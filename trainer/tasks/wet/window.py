@@ -97,8 +97,8 @@ def _price_factor(debt: Tensor) -> Tensor:
 
 
 class WetWindow:
-    def __init__(self, ahead: Ahead, told_context: Tensor) -> None:
-        """`told_context` (B, CONTEXT) is what each episode's actor is told of its home."""
+    def __init__(self, ahead: Ahead, told_context: Tensor | None) -> None:
+        """`told_context` (B, CONTEXT) replaces, for each episode, what the actor holds."""
         self._home = home = ahead.home
         self.plant = HourlyPlant(SmoothWetPlant(home, ahead.levers))
         self.disturbances, truths = ahead.disturbances, ahead.truths
@@ -139,9 +139,10 @@ class WetWindow:
         ]
         self.forecasts = ahead.forecasts.replace(
             forecast=torch.cat(features, dim=-1),
-            context=told_context.expand(instants, -1, -1),
             true_context=context.expand(instants, -1, -1),
         )
+        if told_context is not None:
+            self.forecasts["context"] = told_context.expand(instants, -1, -1)
         # A quarter of a usual hour's heat, in each store.
         pulse_kwh, tank_kwh_per_k = STEP_H * usual_heat_kw, home.tank_kwh_per_k
         stores = {
