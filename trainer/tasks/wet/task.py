@@ -37,7 +37,7 @@ class WetTask:
 
     def __init__(self, train: WetBatch, validation: WetBatch, context: Tensor | None) -> None:
         self._bank, self.context = Bank.of(train), context
-        self._validation = _validation_window(Bank.of(validation), context)
+        self._validation = _validation_window(Bank.of(validation))
 
     @classmethod
     def of_generated_homes(cls, settings: Settings) -> Self:
@@ -75,7 +75,7 @@ class WetTask:
         state = window.plant.reset(window.disturbances)
         run = collect(policy, window, state, policy.reset(len(state.room_c)), explores=False)
         potential = window.potential(run.states, slice(None))
-        kept = (potential[-1] - potential[0]).mean() / _VALIDATION_HOURS
+        kept = (potential[-1] - potential[0]).mean() / (len(potential) - 1)
         miss_k = torch.maximum(run.outcomes.cold_k, run.outcomes.hot_k)
         return [
             CurvePoint(
@@ -86,20 +86,21 @@ class WetTask:
                 * float((run.outcomes.cost / window.usual_bill).mean() - kept - 1),
                 out_of_band_percent=100 * float((miss_k > _OUT_OF_BAND_K).float().mean()),
                 max_deviation_k=float(miss_k.max().relu()),
-                score=-100 * float(window.reward(run.outcomes, 1.0).mean() + kept + 1),
+                score=-100 * float(window.reward(run.outcomes, 1.0).mean() + kept),
             )
         ]
 
 
-def _validation_window(bank: Bank, context: Tensor | None) -> WetWindow:
+def _validation_window(bank: Bank) -> WetWindow:
+    """Each policy goes by its own context, as its file would."""
     rows = torch.arange(len(bank.has_sensors))
     feeds = ("gets_prices", "gets_tomorrow", "gets_outdoor", "gets_solar", "forecast_error")
     episodes = Signals(
         dict.fromkeys(feeds, torch.ones(len(rows))), home=rows, market=rows, step=0 * rows
     )
-    ahead = bank.ahead(episodes, _VALIDATION_HOURS, np.random.default_rng(_VALIDATION_SEED))
-    told = torch.zeros(1, CONTEXT) if context is None else context
-    return WetWindow(ahead, told.expand(len(rows), -1))
+    hours = min(_VALIDATION_HOURS, bank.hours)
+    ahead = bank.ahead(episodes, hours, np.random.default_rng(_VALIDATION_SEED))
+    return WetWindow(ahead, None)
 
 
 def _generator() -> np.random.Generator:

@@ -29,10 +29,10 @@ _BINS = means_over(0, 2, 4, 8, 13, 18, 24)
 CRITIC_INPUTS = len(ESTIMATES) + 6 + CONTEXT + 5 + 6 * _BINS.shape[1] + 3
 
 _USUAL_LIFT_K, _USUAL_COP = 15.0, 3.4
-_COLD_PRICE, _HOT_PRICE, _FAR_PRICE = 0.9, 0.4, 1.0  # of a kelvin-hour; the last of its square
+_COLD_PRICE, _HOT_PRICE, _FAR_PRICE = 0.8, 0.4, 0.8  # of a kelvin-hour; the last of its square
 _TAP_PRICE = 3.0  # of a missing kWh, in kWh of electricity
-_START_PRICE = 0.02
-_SOFT_BAND_K = (0.06, 0.02)  # at the start of training, and at its end
+_START_PRICE = 0.03
+_SOFT_BAND_K = (0.05, 0.015)  # at the start of training, and at its end
 _DEBT_RATE = 1 / 120  # each hour
 _FIRST_DEBT, _MOST_DEBT = 0.6, 1.5
 _MEANS = "flow_c", "hot_water", "heat_kw", "power_kw", "pv_kw", "base_kw"
@@ -93,12 +93,12 @@ def _owed(debt: Tensor, miss: Tensor) -> Tensor:
 
 
 def _price_factor(debt: Tensor) -> Tensor:
-    return 0.5 + 1.5 * debt.detach() ** 2
+    return 0.25 + 2 * debt.detach() ** 2
 
 
 class WetWindow:
-    def __init__(self, ahead: Ahead, told_context: Tensor) -> None:
-        """`told_context` (B, CONTEXT) is what each episode's actor is told of its home."""
+    def __init__(self, ahead: Ahead, told_context: Tensor | None) -> None:
+        """`told_context` (B, CONTEXT) replaces, for each episode, what the actor holds."""
         self._home = home = ahead.home
         self.plant = HourlyPlant(SmoothWetPlant(home, ahead.levers))
         self.disturbances, truths = ahead.disturbances, ahead.truths
@@ -106,11 +106,18 @@ class WetWindow:
 
         usual_heat_kw = _USUAL_LIFT_K * home.loss_kw_per_k + home.taps_kwh_per_day / HOURS
         # Scaled by the prices that came, cheap days would count for as much as dear ones.
-        self._price_level = 0.5 * truths.price.abs().mean((0, 2)) + 0.5 * truths.price.abs().mean()
-        self.usual_bill = self._price_level * usual_heat_kw / _USUAL_COP
+        self._price_level: Tensor = (
+            0.5 * truths.price.abs().mean((0, 2)) + 0.5 * truths.price.abs().mean()
+        )
+        self.usual_bill: Tensor = self._price_level * usual_heat_kw / _USUAL_COP
         spare_kw = (truths.pv_kw - truths.base_kw).relu()
         blended = truths.price.lerp(truths.export_price, torch.tanh(spare_kw / 1.5))
         self._worths = self._worths_of_heat(blended)
+
+        # This does not depend on the actor. It keeps the critics' values small.
+        needed_kw = home.steady_heat(self._day_mean_c, self._lower_c)[0]
+        for_taps = self._worths[1] * home.taps_kwh_per_day / HOURS
+        self._expected_cost: Tensor = (0.8 * self._worths[0] * needed_kw + for_taps)[:-1]
 
         instants, context = len(self._lower_c), context_of(home)
         ahead_by_bin = [
@@ -132,9 +139,10 @@ class WetWindow:
         ]
         self.forecasts = ahead.forecasts.replace(
             forecast=torch.cat(features, dim=-1),
-            context=told_context.expand(instants, -1, -1),
             true_context=context.expand(instants, -1, -1),
         )
+        if told_context is not None:
+            self.forecasts["context"] = told_context.expand(instants, -1, -1)
         # A quarter of a usual hour's heat, in each store.
         pulse_kwh, tank_kwh_per_k = STEP_H * usual_heat_kw, home.tank_kwh_per_k
         stores = {
@@ -165,7 +173,7 @@ class WetWindow:
         cold_k, hot_k = (soft_k * softplus(outcomes[n] / soft_k) for n in ("cold_k", "hot_k"))
         far = (cold_k.clamp(max=1) * cold_k).mean(1)
         missing_kwh = outcomes.missing_tap_kwh * self._price_level
-        return -(
+        return self._expected_cost - (
             (outcomes.cost + _TAP_PRICE * _price_factor(outcomes.tap_debt) * missing_kwh)
             / self.usual_bill
             + _COLD_PRICE * _price_factor(outcomes.cold_debt) * cold_k.mean(1)
@@ -178,7 +186,8 @@ class WetWindow:
         house_kwh, tank_kwh = parts.stored_heat_kwh(self._home, state)
         mass_kwh_per_k = self._home.room_kwh_per_k + self._home.fabric_kwh_per_k
         house_kwh = house_kwh - mass_kwh_per_k * (self._lower_c[0] - ROOM_C)
-        return self._worths[0][at] * house_kwh + self._worths[1][at] * tank_kwh
+        worth: Tensor = self._worths[0][at] * house_kwh + self._worths[1][at] * tank_kwh
+        return worth
 
     def privileged_obs(self, state: Tensors, at: slice) -> Tensor:
         hidden = hidden_state_of(self._home, state, self._day_mean_c[at], self._lower_c[at])
