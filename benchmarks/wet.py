@@ -2,7 +2,7 @@
 
     python -m benchmarks.wet rivals starter transfer optimum table --out DIR
     python -m benchmarks.wet emhass table --out DIR --emhass-python VENV/bin/python
-    python -m benchmarks.wet generated
+    python -m benchmarks.wet generated speed
 
 Each part keeps its scores in DIR, and `table` prints what is there. It needs
 HEATPILOT_REFERENCE_DATA, and `optimum` needs casadi. A seed draws the taps, draughts and forecast
@@ -11,6 +11,10 @@ errors, and for `transfer` also the training.
 
 import argparse
 import json
+import resource
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +28,7 @@ from heatpilot.trainer.controllers.wet import PumpAlone, Rule, rule_forecasts
 from heatpilot.trainer.data.generators.weather import TEMPERATE
 from heatpilot.trainer.evaluation.wet.rivals import cheapest_curves, tuned_rules
 from heatpilot.trainer.evaluation.wet.runs import Bench, WetScores
+from heatpilot.trainer.sim.house_file import EXAMPLE_WET_HOME
 from heatpilot.trainer.sim.wet.generated import random_wet_home
 from heatpilot.trainer.sim.wet.scenarios import Outside
 
@@ -111,6 +116,29 @@ def optimum(given) -> None:
     (given.out / "optimum.json").write_text(json.dumps(optimal_cost_per_week(bench_of(0)).tolist()))
 
 
+def speed(given) -> None:
+    """In CPU time, which other work on the machine disturbs less."""
+    command = [
+        "transfer",
+        "--building",
+        EXAMPLE_WET_HOME,
+        "--out",
+        given.out / "run",
+        "--overwrite",
+    ]
+    subprocess.run([Path(sys.executable).with_name("heatpilot"), *command], check=True)
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    file, times_s = ActorFile.load(WET_ACTOR), []
+    obs, memory = file.spec.typical_inputs(), file.empty_memory()
+    for _ in range(5000):
+        started_s = time.thread_time()
+        _, memory = file.act(obs, memory)
+        times_s.append(time.thread_time() - started_s)
+    median_ms, p99_ms = 1000 * np.quantile(times_s, [0.5, 0.99])
+    print(f"transfer: {used.ru_utime + used.ru_stime:.0f} s")
+    print(f"a decision: {median_ms:.2f} ms, and {p99_ms:.2f} ms at the 99th percentile")
+
+
 def table(given) -> None:
     alone, names = kept(given.out, "alone"), ("rule", "starter", "transfer")
     scores = {name: found for name in names if (found := kept(given.out, name))}
@@ -172,7 +200,9 @@ def generated(given) -> None:
 
 
 if __name__ == "__main__":
-    PARTS = {f.__name__: f for f in (rivals, starter, transfer, emhass, optimum, table, generated)}
+    PARTS = {
+        f.__name__: f for f in (rivals, starter, transfer, emhass, optimum, table, generated, speed)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=PARTS)
     parser.add_argument("--out", type=Path, default=Path("runs/wet"))

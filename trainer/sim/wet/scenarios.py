@@ -46,8 +46,8 @@ class Outside(NamedTuple):
             rows.append((*series, times.hour_of_week, times.month, sun_day))
         return cls(*map(np.stack, zip(*rows, strict=True)))
 
-    def rows(self, chosen: Ints) -> Self:
-        return self._make(series[chosen] for series in self)
+    def rows(self, chosen: Ints) -> "Outside":
+        return Outside._make(series[chosen] for series in self)
 
 
 class WetBatch(NamedTuple):

@@ -173,7 +173,7 @@ class WetWindow:
         cold_k, hot_k = (soft_k * softplus(outcomes[n] / soft_k) for n in ("cold_k", "hot_k"))
         far = (cold_k.clamp(max=1) * cold_k).mean(1)
         missing_kwh = outcomes.missing_tap_kwh * self._price_level
-        return self._expected_cost - (
+        charges: Tensor = (
             (outcomes.cost + _TAP_PRICE * _price_factor(outcomes.tap_debt) * missing_kwh)
             / self.usual_bill
             + _COLD_PRICE * _price_factor(outcomes.cold_debt) * cold_k.mean(1)
@@ -181,6 +181,7 @@ class WetWindow:
             + _FAR_PRICE * far
             + _START_PRICE * outcomes.starts
         )
+        return self._expected_cost - charges
 
     def potential(self, state: Tensors, at: slice) -> Tensor:
         house_kwh, tank_kwh = parts.stored_heat_kwh(self._home, state)

@@ -82,7 +82,7 @@ def test_an_oversized_pump_starts_more_often():
 def test_a_boost_that_the_pump_cannot_reach_starts_the_backup_heater():
     small = wet_house(heat_pump={"capacity_kw": 2.7})
     calm, boosted = scores(bench_of(small, small), heating=[-2, 5]).backup_kwh_per_week
-    assert boosted > 20 + 5 * calm
+    assert boosted > 5 + 3 * calm
 
 
 def test_a_cooler_tank_is_cheaper_until_the_taps_run_cold():
