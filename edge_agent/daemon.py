@@ -51,13 +51,16 @@ class Agent:
             chosen = replace(self._state.owner, configured_mode=settings.mode, mode=settings.mode)
             self._state = replace(self._state, owner=chosen)
         self._clock = Clock(self._state.epoch_s, is_trusted=settings.trust_clock)
-        self._actors = ActorWatch(settings, self._store.load_info())
+        self._actors = ActorWatch(settings, self._store.load_info(), self._state.withdrawn)
         self._heartbeat = Heartbeat(settings.heartbeat_file)
         self._updater: Updater | None = None
-        self._crash_mark: probation.CrashMark | None = None
+        self._crash_mark = probation.CrashMark(self._store.path("deciding"))
         self._updater_topics: list[str] = []
         if settings.operator_key:
             self._start_updater(settings.operator_key)
+        if self._crash_mark.was_set and self._state.probation.actor_id:
+            self._set_probation(probation.after_crash(self._state.probation))
+            self._store.save(self._state, sync=True)
 
         self._inputs = Inputs(settings)
         self._inputs.receivers[self._topic(topics.SET_MODE)].append(self._hear_owner)
@@ -149,11 +152,7 @@ class Agent:
         self._updater = Updater(self._actors, self._store, operator_key)
         # In this order, so that the retained actor arrives before its order.
         self._updater_topics = [self._topic(topics.ACTOR), self._topic(topics.ORDER)]
-        self._crash_mark = probation.CrashMark(self._store.path("deciding"))
-        self._take_up_actor(self._updater)
-        if self._crash_mark.was_set:
-            self._set_probation(probation.after_crash(self._state.probation))
-            self._store.save(self._state, sync=True)
+        self._take_up_actor()
 
     def _follow_orders(self) -> None:
         if not (updater := self._updater):
@@ -162,19 +161,31 @@ class Agent:
             for message in self._inbox.take(topic):
                 updater.hear(message)
         if updater.advance():
-            self._take_up_actor(updater)
+            self._take_up_actor()
             self._answer()
 
-    def _take_up_actor(self, updater: Updater) -> None:
-        self._store.save_info(self._actors.own_info)
-        current = self._state.probation
-        if (current.actor_id, current.sequence) != (updater.in_charge, updater.sequence):
-            self._set_probation(Probation(updater.in_charge, updater.sequence))
+    def _take_up_actor(self) -> None:
+        """One that was rolled out or learned is on probation."""
+        actors, updater, current = self._actors, self._updater, self._state.probation
+        self._store.save_info(actors.own_info)
+        fresh = Probation(actors.setup.actor_id if actors.is_learned else None)
+        if updater and updater.in_charge:
+            fresh = Probation(updater.in_charge, updater.sequence)
+        if (current.actor_id, current.sequence) != (fresh.actor_id, fresh.sequence):
+            self._set_probation(fresh)
 
     def _set_probation(self, standing: Probation) -> None:
         self._state = replace(self._state, probation=standing)
-        if self._updater and probation.has_failed(standing):
+        if not (standing.actor_id and probation.has_failed(standing)):
+            return
+        if self._updater and self._updater.in_charge:
             self._updater.withdraw(standing.last_fault)
+        elif not standing.sequence:
+            self._state = probation.after_withdrawal(self._state)
+            self._store.save(self._state, sync=True)
+            self._actors.withdraw_learned(standing.actor_id)
+            self._actors.look()
+            self._take_up_actor()
 
     def _answer(self) -> None:
         if self._updater:
@@ -223,7 +234,7 @@ class Agent:
         self._look_for_actor()
         before, started_s = self._state, time.perf_counter()
         seen = self._inputs.readings(now, self._actors.setup.timezone)
-        with self._crash_mark.deciding() if self._crash_mark else nullcontext():
+        with self._crash_mark.deciding() if before.probation.actor_id else nullcontext():
             result = step(self._actors.setup, self._state, seen, now)
         decision_ms = 1000 * (time.perf_counter() - started_s)
         self._state, decision = result.state, result.decision
@@ -252,6 +263,7 @@ class Agent:
             self._store.problem,
             self._client.problem,
             self._writers.problem,
+            probation.withdrawal_notice(self._state),
         )
         fetching = (fetcher.problem for fetcher in self._fetchers)
         ordered = self._updater.problem if self._updater else None
@@ -259,7 +271,7 @@ class Agent:
 
     def _look_for_actor(self) -> None:
         if self._actors.look():
-            self._store.save_info(self._actors.own_info)
+            self._take_up_actor()
             self._answer()
 
     def _announce(self) -> None:

@@ -341,6 +341,10 @@ class Settings(Frozen):
         both = {"device": output, "tank": self.hot_water}
         return {field: lever for field, lever in both.items() if lever}
 
+    def state_path(self, name: str) -> Path:
+        """What a harness plays to the agent must not be taken for the real house's history."""
+        return self.state_dir / f"{self.site}{'.played' if self.clock == 'mqtt' else ''}.{name}"
+
     @property
     def lag_s(self) -> float:
         """How long after the quarter-hour this site's steps begin. A home on its own has no lag."""

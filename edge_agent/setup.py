@@ -2,6 +2,8 @@
 
 import logging
 import os
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,11 +13,14 @@ from heatpilot.models import STARTER_ACTOR, WET_ACTOR
 from heatpilot.shared.actor_file import ActorFile, ActorInfo
 from heatpilot.shared.actuators import ALL_ACTUATORS
 from heatpilot.shared.guard import Limits
+from heatpilot.shared.ids import short_id
 from heatpilot.shared.spec import format_1_spec
 from heatpilot.shared.steps import zone_named
 from heatpilot.shared.validation import UserError, validate
 from heatpilot.shared.wet_spec import is_wet
 
+LEARNED, LEARNED_BEFORE = "learned.onnx", "learned-before.onnx"
+LEARNED_REJECTED = "learned-rejected.onnx"
 _FORMAT_1_INPUTS = {signal.name for signal in format_1_spec().inputs}
 
 log = logging.getLogger(__name__)
@@ -43,53 +48,73 @@ class Setup:
 
 
 class ActorWatch:
-    """Loads the actor whenever its file changes. A bad file leaves the last good one in charge."""
+    """Loads the actor whenever its file changes. A bad file leaves the last good one in charge.
 
-    def __init__(self, settings: Settings, remembered: ActorInfo | None = None) -> None:
+    Where none is named, it takes the newest learned actor that is usable, and else the starter.
+    """
+
+    def __init__(
+        self, settings: Settings, remembered: ActorInfo | None = None, withdrawn: Iterable[str] = ()
+    ) -> None:
         self.settings = settings
         self.own_info = remembered or ActorInfo()
+        self._withdrawn = set(withdrawn)
+        self._learned = [settings.state_path(name) for name in (LEARNED, LEARNED_BEFORE)]
         self.turn_to(None)
 
+    @property
+    def is_learned(self) -> bool:
+        return self.setup.actor is not None and not self._is_chosen and self.path in self._learned
+
     def turn_to(self, path: Path | None) -> None:
-        """Lets the actor go. The next look is at `path`, or else at the configured file."""
-        self._is_chosen = bool(path or self.settings.actor)
+        """Lets the actor go. The next look is at `path`, or else at the gateway's own files."""
+        chosen = path or self.settings.actor
         starter = WET_ACTOR if self.settings.levers else STARTER_ACTOR
-        self.path = path or self.settings.actor or starter
+        self._is_chosen = chosen is not None
+        self._candidates = [chosen] if chosen else [*self._learned, starter]
+        self.path = self._candidates[-1]
         self.setup = self._setup(None, self.own_info)
         self.problem: str | None = None
         self._seen: object = "nothing yet"
 
     def look(self) -> bool:
         """Whether a new actor has taken over."""
-        try:
-            stat = self.path.stat()
-            seen = (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
-        except OSError:
-            seen = None
-        if seen == self._seen:
+        versions = [_version(path) for path in self._candidates]
+        if versions == self._seen:
             return False
-        self._seen = seen
-        try:
-            actor = ActorFile.load(self.path)
-            if actor.actuators not in (1, ALL_ACTUATORS):
-                raise UserError(f"{self.path}: made for {actor.actuators} actuators, not 1 or 3")
-            lacking = {s.name for s in actor.spec.inputs if not s.optional} - _FORMAT_1_INPUTS
-            if lacking and not is_wet(actor.spec):
-                names = ", ".join(sorted(lacking))
-                raise UserError(f"{self.path}: it needs {names}; upgrade heatpilot")
-            self.setup = self._setup(actor, actor.info)
-        except UserError as error:
-            self.problem = f"{error!s:.300}"
-            return False
-        self.own_info, self.problem = actor.info, None
-        log.info("actor %s loaded from %s", actor.id, self.path)
-        return True
+        self._seen, self.problem = versions, None
+        for path, version in zip(self._candidates, versions, strict=True):
+            if version is None and path != self._candidates[-1]:
+                continue
+            try:
+                actor = _usable_actor(path)
+                if actor.id in self._withdrawn and path != self._candidates[-1]:
+                    continue
+                self.setup = self._setup(actor, actor.info)
+            except UserError as error:
+                self.problem = self.problem or f"{error!s:.300}"
+                continue
+            self.path, self.own_info = path, actor.info
+            log.info("actor %s loaded from %s", actor.id, path)
+            return True
+        return False
+
+    def withdraw_learned(self, actor_id: str) -> None:
+        """Takes effect even if the disk fails. The files then tell `learn` which is in charge."""
+        self._withdrawn.add(actor_id)
+        newest, before = self._learned
+        with suppress(OSError):
+            if short_id(newest.read_bytes()) == actor_id:
+                newest.replace(self.settings.state_path(LEARNED_REJECTED))
+                before.replace(newest)
+        if self.is_learned:
+            self.turn_to(None)
 
     def _setup(self, actor: ActorFile | None, info: ActorInfo) -> Setup:
         settings = self.settings
         limits = info.limits.model_dump() | settings.limits.model_dump(exclude_unset=True)
         chosen = {
-            "limits": validate(Limits, limits, f"{self.path} with the configured limits"),
+            "limits": validate(Limits, limits, "the actor with the configured limits"),
             "schedule": settings.schedule or info.schedule,
             "thermostat": settings.thermostat or info.thermostat,
         }
@@ -97,6 +122,24 @@ class ActorWatch:
         timezone = settings.timezone or (self._is_chosen and info.timezone) or _system_timezone()
         info = info.model_copy(update=chosen)
         return Setup(actor, info, timezone, settings.away_c, settings.output, settings.hot_water)
+
+
+def _version(path: Path) -> tuple[int, ...] | None:
+    try:
+        stat = path.stat()
+    except OSError:
+        return None
+    return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+
+
+def _usable_actor(path: Path) -> ActorFile:
+    actor = ActorFile.load(path)
+    if actor.actuators not in (1, ALL_ACTUATORS):
+        raise UserError(f"{path}: made for {actor.actuators} actuators, not 1 or 3")
+    lacking = {s.name for s in actor.spec.inputs if not s.optional} - _FORMAT_1_INPUTS
+    if lacking and not is_wet(actor.spec):
+        raise UserError(f"{path}: it needs {', '.join(sorted(lacking))}; upgrade heatpilot")
+    return actor
 
 
 def _system_timezone() -> str:

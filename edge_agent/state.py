@@ -143,10 +143,10 @@ class Device:
 
 @dataclass(frozen=True)
 class Probation:
-    """A rolled-out actor's faults since the order with this sequence. See ota/probation.py."""
+    """A rolled-out or learned actor's faults since it took over. See ota/probation.py."""
 
     actor_id: str | None = None
-    sequence: int = 0
+    sequence: int = 0  # of the order that brought it
     heating_steps: Count = 0
     clean_steps: Count = 0
     strikes: Count = 0
@@ -167,6 +167,9 @@ class State:
     device: Device = Device()
     tank: Device = Device()
     probation: Probation = Probation()
+    withdrawn: tuple[str, ...] = ()  # the ids of learned actors that failed their probation
+    withdrawn_s: float | None = None  # when the last one did
+    withdrawn_for: str = ""
     dwell_from_s: Annotated[float | None, Field(exclude=True)] = None  # on the steady clock
 
 

@@ -5,7 +5,6 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TypeVar
 
 from pydantic import TypeAdapter
@@ -33,16 +32,12 @@ class Store:
 
     def __init__(self, settings: Settings) -> None:
         self.folder = settings.state_dir
-        # What a harness plays to the agent must not be taken for the real house's history.
-        self._stem = settings.site + (".played" if settings.clock == "mqtt" else "")
+        self.path = settings.state_path
         self.problem: str | None = None
         self._synced = State()
         self._synced_s = -float("inf")
         with self._reporting():
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-
-    def path(self, name: str) -> Path:
-        return self.folder / f"{self._stem}.{name}"
 
     def load(self) -> State:
         copies = [self.read(name, _STATE) for name in ("state.json", "recent.json")]

@@ -1,4 +1,4 @@
-"""Counts a rolled-out actor's faults, so that one that keeps failing is withdrawn."""
+"""Counts a rolled-out or learned actor's faults, so that one that keeps failing is withdrawn."""
 
 import os
 import signal
@@ -10,7 +10,7 @@ from pathlib import Path
 from heatpilot.edge_agent.control import Decision
 from heatpilot.edge_agent.state import Probation, State
 from heatpilot.shared.guard import TAKEOVER_STEPS
-from heatpilot.shared.steps import STEPS_PER_DAY, STEPS_PER_WEEK
+from heatpilot.shared.steps import DAY_S, STEPS_PER_DAY, STEPS_PER_WEEK
 from heatpilot.shared.topics import COLD_K
 
 _CRASH = "the agent died or hung while it decided"
@@ -21,6 +21,7 @@ _STRIKES = {_CRASH: 4, _TAKEOVER: 4, _BAD_OUTPUT: 2, _COLD: 1}
 _MOST_STRIKES = 8
 _HEATING_BELOW_C = 15.0
 _LONGEST_DECISION_S = 20
+_MOST_WITHDRAWN = 32
 
 
 def has_failed(probation: Probation) -> bool:
@@ -47,6 +48,25 @@ def after_step(state: State, decision: Decision, cap: float) -> Probation:
     clean_steps = min(probation.clean_steps + 1, STEPS_PER_DAY)
     strikes = probation.strikes if clean_steps < STEPS_PER_DAY else 0
     return replace(probation, clean_steps=clean_steps, strikes=strikes)
+
+
+def after_withdrawal(state: State) -> State:
+    """Of the learned actor that is on probation."""
+    withdrawn = (*state.withdrawn, str(state.probation.actor_id))[-_MOST_WITHDRAWN:]
+    return replace(
+        state,
+        probation=Probation(),
+        withdrawn=withdrawn,
+        withdrawn_s=state.epoch_s,
+        withdrawn_for=state.probation.last_fault,
+    )
+
+
+def withdrawal_notice(state: State) -> str | None:
+    """For a day after a learned actor was withdrawn."""
+    if state.withdrawn_s is None or abs((state.epoch_s or 0.0) - state.withdrawn_s) > DAY_S:
+        return None
+    return f"the learned actor {state.withdrawn[-1]} was withdrawn, as {state.withdrawn_for}"
 
 
 def _struck(probation: Probation, fault: str) -> Probation:
