@@ -46,8 +46,7 @@ class Store:
 
     def save(self, state: State, *, sync: bool = False) -> None:
         content = _STATE.dump_json(state)
-        owner, synced = state.owner, self._synced.owner
-        sync |= (owner.mode, owner.target_c) != (synced.mode, synced.target_c)
+        sync |= state.owner.choices != self._synced.owner.choices
         with self._reporting():
             recent = os.open(self.path("recent.json"), os.O_WRONLY | os.O_CREAT, 0o600)
             with os.fdopen(recent, "wb") as file:
@@ -64,8 +63,11 @@ class Store:
 
     def save_info(self, info: ActorInfo) -> None:
         if info != self.load_info():
-            with self._reporting():
-                write_atomically(self.path("house.json"), info.model_dump_json().encode())
+            self.write("house.json", info.model_dump_json().encode())
+
+    def write(self, name: str, content: bytes) -> None:
+        with self._reporting():
+            write_atomically(self.path(name), content)
 
     def record(self, row: LogRow) -> None:
         path = self.path("log.jsonl")

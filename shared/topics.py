@@ -21,9 +21,13 @@ WEATHER = "forecast/weather"
 CLOCK = "clock"
 SET_MODE = "set/mode"
 SET_TARGET = "set/target_c"
+SET_AWAY_UNTIL = "set/away_until"
+SET_HOT_WATER_BY = "set/hot_water_by"
 
 MODULATION = "command/modulation"
 ACTUATORS = (MODULATION, "command/fan", "command/pump")
+PLAN = "plan"
+SAVINGS = "savings"
 STATUS = "status"
 AVAILABILITY = "availability"
 # A room whose status has it further under the band than this is cold.

@@ -1,0 +1,293 @@
+"""All that has been learned of the home, and its twin whose pump is left alone.
+
+The twin meets the same weather, gains and taps. The model runs the real levers too, and only the
+difference between the two is added to the metered cost, so most of the model's error cancels.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import (
+    ConfigDict,
+    FiniteFloat,
+    PlainSerializer,
+    PlainValidator,
+    TypeAdapter,
+    with_config,
+)
+
+from heatpilot.edge_agent import observer
+from heatpilot.edge_agent.control import Decision
+from heatpilot.edge_agent.inputs.readings import Readings
+from heatpilot.edge_agent.planning import estimate, house, tank
+from heatpilot.edge_agent.planning.estimate import SIZE, Estimate, Measured
+from heatpilot.edge_agent.planning.house import Drive, Figures, House, Surroundings
+from heatpilot.edge_agent.planning.ledger import Sums, cost_of
+from heatpilot.edge_agent.planning.tank import Charges, Tank
+from heatpilot.edge_agent.setup import Setup
+from heatpilot.edge_agent.state import State
+from heatpilot.shared.arrays import Floats
+from heatpilot.shared.steps import STEP_H, STEPS_PER_DAY, STEPS_PER_WEEK
+
+HABITS = ("price", "export_price", "outdoor_c", "solar_w_m2", "pv_kw", "spare_kw", "tank_fall_k")
+# These levers replace the pump's own curve, which is therefore seldom seen.
+DIRECT_KINDS = ("modulation", "flow_temperature")
+_HABIT_RATE = 0.04  # for each of an hour's four steps
+_USUAL_BASE_KW = 0.35
+_CURVE_MARGIN_K = 0.5
+_LEAST_SHARE = 0.02
+_TOLD_FOR_STEPS = 3 * STEPS_PER_WEEK
+# Shares of the baseline.
+_DOUBT, _EARLY_DOUBT, _UNSEEN_CURVE_DOUBT = 0.02, 0.1, 0.15
+_EARLY_STEPS = 4 * STEPS_PER_DAY
+
+
+_NUMBERS = TypeAdapter(list[FiniteFloat])
+_AS_LIST = PlainSerializer(lambda array: array.ravel().tolist())
+
+
+def _array(*shape: int) -> PlainValidator:
+    return PlainValidator(lambda given: np.reshape(_NUMBERS.validate_python(given), shape))
+
+
+class Moment(NamedTuple):
+    """A decision, with what it was made from and what it left."""
+
+    setup: Setup
+    state: State
+    seen: Readings
+    decision: Decision
+
+    @property
+    def around(self) -> Surroundings:
+        weather = self.decision.weather
+        return Surroundings(
+            weather.outdoor_c, weather.solar_w_m2, self.decision.band.hour_of_week % 24
+        )
+
+    @property
+    def room_c(self) -> float | None:
+        """As read, unless the reading is doubted."""
+        room = self.state.closing.room
+        return None if observer.doubt(room) or observer.may_be_stuck(room) else self.seen.indoor_c
+
+
+@with_config(ConfigDict(allow_inf_nan=False))
+@dataclass
+class Home:
+    mean: Annotated[Any, _array(SIZE), _AS_LIST]
+    covariance: Annotated[Any, _array(SIZE, SIZE), _AS_LIST]
+    # The modelled house under the real levers, and left alone.
+    twins: Annotated[Any, _array(2, len(House._fields)), _AS_LIST]
+    # Fading sums and their weights, by the hour of the day.
+    habits: Annotated[Any, _array(2, len(HABITS), 24), _AS_LIST]
+    format: Literal[1] = 1
+    epoch_s: float = 0.0
+    steps: int = 0
+    told_by: str | None = None  # the actor whose house was last taken into account
+    charges: Charges = field(default_factory=Charges)
+    tank: Tank | None = None
+    tank_alone: Tank | None = None  # None while it is the real one
+    steps_left_alone: tuple[int, int] = (STEPS_PER_WEEK, STEPS_PER_WEEK)  # heating, and tank
+
+    @classmethod
+    def first_seen(cls, room_c: float, now: Moment) -> Self:
+        curve_room_c = float(now.decision.band.lower_c.max()) + _CURVE_MARGIN_K
+        first = estimate.first(room_c, now.around.outdoor_c, curve_room_c)
+        return cls(*first, np.array([first.house] * 2), np.zeros((2, len(HABITS), 24)))
+
+    @property
+    def estimate(self) -> Estimate:
+        return Estimate(self.mean, self.covariance)
+
+    def usual(self, name: str, default: float) -> Floats:
+        """For each hour of the day."""
+        sums, weights = self.habits[:, HABITS.index(name)]
+        return np.where(weights > 0, sums / np.maximum(weights, 1e-9), default)
+
+    def resume(self, room_c: float, now: Moment) -> None:
+        """After hours that were not seen, in which the pump had its own control."""
+        self.mean, self.covariance = estimate.after_gap(self.estimate, room_c, now.around.outdoor_c)
+        self.twins, self.tank_alone = np.array([self.estimate.house] * 2), None
+
+    def see_tank(self, now: Moment) -> None:
+        """Where the step before was not seen."""
+        tank_c = now.seen.measured.get("tank_c")
+        self.tank = None if tank_c is None else Tank(tank_c)
+
+    def heed_actor(self, setup: Setup) -> None:
+        """The house that an actor was made for is news only while the model is young."""
+        if setup.actor_id != self.told_by and self.steps < _TOLD_FOR_STEPS:
+            self.told_by = setup.actor_id
+            if figures := _figures_of(setup.info.house):
+                self.mean, self.covariance = estimate.told(self.estimate, figures)
+
+    def follow(self, begun: Moment, ended: Moment) -> Sums | None:
+        """Learns from the step between two decisions. Its entry in the ledger, if it has one."""
+        measured, around = ended.seen.measured, begun.around
+        figures, drive = self.estimate.figures, house.drive_of(begun.setup, begun.state)
+        tank_before, tank_c = self.tank, measured.get("tank_c")
+        rise_k = None if tank_before is None or tank_c is None else tank_c - tank_before.sensor_c
+        share = self._share_for_tank(measured, rise_k)
+        self.tank = None if tank_c is None else Tank(tank_c, share > 0)
+        is_steered = drive != Drive(), begun.state.tank.written is not None
+        heating_steps, tank_steps = self.steps_left_alone
+        self.steps_left_alone = (
+            (heating_steps + 1) * (not is_steered[0]),
+            (tank_steps + 1) * (not is_steered[1]),
+        )
+
+        (real, house_kw), spare_kw = (
+            self._advance_twin(0, figures, around, drive, share),
+            _spare_kw(measured),
+        )
+        tank_kw = tank_alone_kw = 0.0
+        share_alone, fall_k = share, None
+        if tank_before and tank_c is not None and rise_k is not None:
+            cop = tank.charging_cop(figures, tank_c - rise_k / 2, around.outdoor_c)
+            fall_k = self._follow_charge(measured, share, rise_k, house_kw, cop)
+            if 0 < share < 1 - _LEAST_SHARE and tank_before.is_charging and not is_steered[1]:
+                self.charges = tank.with_peak(self.charges, tank_c)
+            tank_kw = tank_alone_kw = self.charges.heat_kw / cop
+            if self.steps_left_alone[1] < STEPS_PER_DAY:
+                share_alone, alone_c = self._advance_tank_alone(begun, tank_before, tank_c, fall_k)
+                tank_alone_kw *= cop / tank.charging_cop(figures, alone_c, around.outdoor_c)
+            else:
+                self.tank_alone = None
+        alone, house_alone_kw = self._advance_twin(1, figures, around, Drive(), share_alone)
+        self.twins = np.array([real, alone])
+        self._learn(begun, ended, drive, share)
+        self._add_to_habits(begun, measured, spare_kw, fall_k)
+
+        if "power_w" not in measured or not begun.seen.price:
+            return None
+        tariff = spare_kw or 0.0, begun.seen.price[0], begun.seen.export_price[0]
+        power_kw = measured["power_w"] / 1000
+        cost = cost_of(power_kw, *tariff)
+        if begun.seen.is_cooling:
+            return Sums(STEP_H, STEP_H * power_kw, cost, cost)
+        saving = turns_cost(house_alone_kw, tank_alone_kw, share_alone, *tariff)
+        saving -= turns_cost(house_kw, tank_kw, share, *tariff)
+        doubt = self._doubted_share(begun.setup) * (abs(cost) + abs(cost + saving)) / 2
+        return Sums(STEP_H, STEP_H * power_kw, cost, cost + saving, doubt)
+
+    def _share_for_tank(self, measured: Mapping[str, float], rise_k: float | None) -> float:
+        if "hot_water" in measured:
+            return measured["hot_water"] * (measured["hot_water"] > _LEAST_SHARE)
+        if rise_k is None or rise_k < tank.LEAST_RISE_K:
+            return 0.0
+        return min(rise_k / self.charges.k_per_step, 1.0)
+
+    def _advance_twin(
+        self, which: int, figures: Figures, around: Surroundings, drive: Drive, share: float
+    ) -> tuple[House, float]:
+        """And its pump's power, while that heats the house."""
+        gains_k = self.estimate.house.passing_gains_k
+        before = House(*self.twins[which].tolist())._replace(passing_gains_k=gains_k)
+        after, output = house.advance(figures, before, around, drive, 1 - share)
+        return after, float(output.power_kw)
+
+    def _follow_charge(
+        self,
+        measured: Mapping[str, float],
+        share: float,
+        rise_k: float,
+        house_kw: float,
+        cop: float,
+    ) -> float:
+        """By how much the taps and the standing loss cooled the tank. A charge hides that."""
+        if not share:
+            return -rise_k
+        fall_k = float(self.usual("tank_fall_k", tank.USUAL_FALL_K).mean())
+        heat_kwh = None
+        if "power_w" in measured:
+            heat_kwh = STEP_H * cop * (measured["power_w"] / 1000 - (1 - share) * house_kw)
+        self.charges = tank.with_charge(self.charges, share, rise_k + fall_k, heat_kwh)
+        return share * self.charges.k_per_step - rise_k
+
+    def _advance_tank_alone(
+        self, begun: Moment, real: Tank, real_after_c: float, fall_k: float
+    ) -> tuple[float, float]:
+        """The share of the step for which it charges, and its mean temperature meanwhile."""
+        before, lever = self.tank_alone or real, begun.setup.hot_water
+        setting = tank.own_thermostat(begun.setup, begun.state, self.charges)
+        highest_c = max(lever.highest if lever else 0.0, setting.stop_c)
+        # Only the pump's own disinfection goes so high, and it would have run anyway.
+        if real_after_c > max(real.sensor_c + tank.LEAST_RISE_K, highest_c + 2):
+            setting, before = setting._replace(stop_c=real_after_c), Tank(before.sensor_c, True)
+        fall_k += tank.COOLING_PER_STEP * (before.sensor_c - real.sensor_c)
+        self.tank_alone, share = tank.advance(before, self.charges, setting, fall_k)
+        return share, self.tank_alone.sensor_c - share * self.charges.k_per_step / 2
+
+    def _learn(self, begun: Moment, ended: Moment, drive: Drive, share: float) -> None:
+        """Only from measurements. While the pump heats water, its meters say nothing of the house."""
+        seen, measured = Measured(math.nan), ended.seen.measured
+        if begun.decision.weather.is_sound and not begun.seen.is_cooling:
+            seen = Measured(math.nan if ended.room_c is None else ended.room_c)
+            if not (share or ended.seen.busy_with or begun.seen.cap < 1):
+                heat_kw, power_kw = (
+                    measured.get(n, math.nan) / 1000 for n in ("heat_w", "power_w")
+                )
+                seen = Measured(seen.room_c, heat_kw, power_kw, measured.get("flow_c", math.nan))
+        self.mean, self.covariance = estimate.updated(
+            self.estimate, begun.around, drive, 1 - share, seen
+        )
+        self.steps += 1
+
+    def _add_to_habits(
+        self,
+        begun: Moment,
+        measured: Mapping[str, float],
+        spare_kw: float | None,
+        fall_k: float | None,
+    ) -> None:
+        prices = (
+            next(iter(series), None) for series in (begun.seen.price, begun.seen.export_price)
+        )
+        pv_kw = spare_kw + _USUAL_BASE_KW if spare_kw and spare_kw > 0 else 0.0
+        pv_kw = measured["pv_w"] / 1000 if "pv_w" in measured else pv_kw
+        values = np.array([*prices, *begun.around[:2], pv_kw, spare_kw, fall_k], dtype=float)
+        habits = self.habits[:, :, int(begun.around.hour)]
+        news = np.array([np.nan_to_num(values), np.ones(len(values))])
+        habits += _HABIT_RATE * ~np.isnan(values) * (news - habits)
+
+    def _doubted_share(self, setup: Setup) -> float:
+        if min(self.steps_left_alone) >= STEPS_PER_WEEK:
+            return 0.0
+        early = _EARLY_DOUBT * math.exp(-self.steps / _EARLY_STEPS)
+        return _DOUBT + early + _UNSEEN_CURVE_DOUBT * (setup.output.kind in DIRECT_KINDS)
+
+
+def turns_cost(house_kw: float, tank_kw: float, share: float, *tariff: float) -> float:
+    """House and tank take turns, so spare PV covers each by itself."""
+    return (1 - share) * cost_of(house_kw, *tariff) + share * cost_of(tank_kw, *tariff)
+
+
+def _spare_kw(measured: Mapping[str, float]) -> float | None:
+    """What PV gives beyond the rest of the household's needs."""
+    if "grid_w" in measured and "power_w" in measured:
+        return (measured["power_w"] - measured["grid_w"]) / 1000
+    return measured["pv_w"] / 1000 - _USUAL_BASE_KW if "pv_w" in measured else None
+
+
+def _figures_of(described: Mapping[str, Any] | None) -> dict[str, float]:
+    """From an actor's metadata, whose house is a wet home's if it has these entries."""
+    try:
+        wet = (described or {})["wet"]
+        loss_kw_per_k, heating = wet["heat_loss_w_per_k"] / 1000, wet["heating"]
+        is_floor = wet["emitter"] == "floor"
+        figures = {
+            "loss_kw_per_k": loss_kw_per_k,
+            "fabric_h": wet["thermal_mass_kwh_per_k"] / loss_kw_per_k,
+            "sun_k_per_kw_m2": wet["solar_aperture_m2"] / loss_kw_per_k,
+            "emitter_h": 5.0 if is_floor else 0.8,
+            "emitter_k_per_k": 0.3 if is_floor else 0.9,
+            "carnot_share": wet["carnot_share"],
+            "flow_k_per_shift": heating["flow_k_per_shift"],
+        }
+        return {name: value for name, value in figures.items() if 0 < value < math.inf}
+    except (KeyError, TypeError, ZeroDivisionError):
+        return {}
