@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from heatpilot.shared.levers import Lever
+from heatpilot.shared.levers import USUAL_RANGES, Lever
 from heatpilot.shared.schedule import Schedule
 from heatpilot.shared.validation import Frozen
 from heatpilot.trainer.sim.heat_pump import HeatPump
@@ -19,15 +19,8 @@ from heatpilot.trainer.sim.wet.tables import Emitter, Heating, Pv, Tank, WetSyst
 
 OutputKind = Literal["curve_shift", "flow_temperature", "modulation", "power_cap", "sg_ready"]
 
-_WRITTEN = {"step": 1, "writes_per_day": 24}
-_KIND_DEFAULTS: dict[str, dict[str, float]] = {
-    "curve_shift": {"lowest": -5, "highest": 5, "neutral": 0, **_WRITTEN},
-    "flow_temperature": {"lowest": 20, **_WRITTEN},
-    "power_cap": {"lowest": 0, "highest": 100, **_WRITTEN},
-    "sg_ready": {"lowest": -1, "highest": 1, "neutral": 0, **_WRITTEN},
-    "tank_c": {"lowest": 40, "highest": 55, **_WRITTEN},
-    "tank_charge": {"lowest": 0, "highest": 1, "neutral": 0, **_WRITTEN},
-}
+_USUAL_PACE = {"step": 1, "writes_per_day": 24}
+_KINDS_WITHOUT_RANGE = ("modulation", "sg_ready")
 _FLOW_HEADROOM_K = 3
 _TANK_RANGE_C = 30, 70
 _MOST_CURVE_SHORTFALL_K = 3
@@ -45,7 +38,9 @@ class _LeverTable(Frozen):
 
     def lever(self, table: str, **defaults: float) -> Lever:
         given = self.model_dump(include=set(Lever.model_fields), exclude_none=True)
-        fields: dict[str, Any] = defaults | _KIND_DEFAULTS.get(given["kind"], {}) | given
+        if given["kind"] in USUAL_RANGES:
+            defaults |= _USUAL_PACE | USUAL_RANGES[given["kind"]]
+        fields: dict[str, Any] = defaults | given
         if given["kind"] == "power_cap":
             fields.setdefault("neutral", fields["highest"])
         if fields.get("highest", 1) - fields.get("lowest", 0) < max(fields.get("step", 0), 1e-6):
@@ -58,7 +53,7 @@ class OutputTable(_LeverTable):
 
     @model_validator(mode="after")
     def _require_range_only_where_there_is_one(self) -> Self:
-        if self.kind in ("modulation", "sg_ready") and self.model_dump(exclude_none=True).keys() & {
+        if self.kind in _KINDS_WITHOUT_RANGE and self.model_dump(exclude_none=True).keys() & {
             "lowest",
             "highest",
         }:
@@ -114,6 +109,18 @@ class WetTables(Frozen):
         wet = wet.model_copy(update={"output": self.output.lever("output", **defaults)})
         _require_reachable_band(wet, pump, schedule.lower_c)
         return wet
+
+
+def tables_of(wet: WetSystem) -> dict[str, dict[str, Any]]:
+    """The tables that give this system to another building."""
+    parts = {"heating": wet.heating, "tank": wet.tank, "pv": wet.pv}
+    tables = {name: part.model_dump(exclude_defaults=True) for name, part in parts.items() if part}
+    tables["heating"]["emitter"] = wet.emitter
+    has_range = wet.output.kind not in _KINDS_WITHOUT_RANGE
+    tables["output"] = wet.output.model_dump(exclude=None if has_range else {"lowest", "highest"})
+    if wet.hot_water:
+        tables["hot_water"] = wet.hot_water.model_dump() | {"hygiene_days": wet.hygiene_days}
+    return tables
 
 
 def _tank_and_lever(tank: Tank | None, table: HotWaterTable) -> tuple[Tank, Lever]:

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from heatpilot.shared.arrays import Floats
 from heatpilot.shared.steps import STEPS_PER_DAY, STEPS_PER_WEEK
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.algorithms.critics import Critics
@@ -66,7 +67,7 @@ def start_wet_training(
         task = WetTask.of_generated_homes(settings)
     else:
         task = house_task(home, split, settings)
-    networks = partial(_first_networks, task, settings, transfer)
+    networks = partial(first_wet_networks, task, settings, transfer)
     if not transfer:
         return Trainer(task, settings, networks)
     return Trainer(task, settings, networks, transfer.source.actor, trains=transfer.regime.trains)
@@ -91,9 +92,9 @@ def house_task(home: WetHome, split: Split, settings: Settings) -> WetTask:
     )
 
 
-def _weeks_from(rng: np.random.Generator, seasons: tuple[Season, ...]) -> np.typing.NDArray[Any]:
+def _weeks_from(rng: np.random.Generator, seasons: tuple[Season, ...]) -> Floats:
     """(3, steps): weather and spot prices, in runs of days from random places in the seasons."""
-    pieces = []
+    pieces: list[Floats] = []
     while len(pieces) * STEPS_PER_WEEK < DAYS * STEPS_PER_DAY:
         season = seasons[rng.integers(len(seasons))]
         first = rng.integers(len(season) // STEPS_PER_DAY) * STEPS_PER_DAY
@@ -117,7 +118,7 @@ def _plausible(home: WetHome, outside: Outside, rng: np.random.Generator) -> Wet
     return batch._replace(home=batch.home._replace(curve_c=curve_c))
 
 
-def _first_networks(
+def first_wet_networks(
     task: WetTask, settings: Settings, transfer: Transfer | None
 ) -> tuple[WetPolicy, Critics]:
     policy, critics = WetPolicy(settings.width, settings.depth), Critics(CRITIC_INPUTS)
