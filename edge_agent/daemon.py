@@ -7,26 +7,29 @@ import socket
 import time
 from contextlib import nullcontext
 from dataclasses import replace
+from datetime import tzinfo
 from queue import SimpleQueue
 from zoneinfo import ZoneInfo
 
-from heatpilot.edge_agent import observer, owner
+from heatpilot.edge_agent import observer, owner, status
 from heatpilot.edge_agent.clock import Clock, Now
 from heatpilot.edge_agent.discovery import announcements
 from heatpilot.edge_agent.heartbeat import Heartbeat
 from heatpilot.edge_agent.inputs import payloads
 from heatpilot.edge_agent.inputs.fetch import Fetcher, services
 from heatpilot.edge_agent.inputs.payloads import BadPayload, Message
-from heatpilot.edge_agent.inputs.readings import Inputs
+from heatpilot.edge_agent.inputs.readings import Inputs, Readings
 from heatpilot.edge_agent.mqtt_client import Inbox, MqttClient, read_once
 from heatpilot.edge_agent.ota import probation
 from heatpilot.edge_agent.ota.updater import Updater
 from heatpilot.edge_agent.outputs import heating
 from heatpilot.edge_agent.outputs.writer import Writers
+from heatpilot.edge_agent.planning.home import Moment
+from heatpilot.edge_agent.planning.planner import Planner
 from heatpilot.edge_agent.settings import Settings
-from heatpilot.edge_agent.setup import ActorWatch
+from heatpilot.edge_agent.setup import ActorWatch, SettingsWatch, Setup
 from heatpilot.edge_agent.state import Probation
-from heatpilot.edge_agent.step import step
+from heatpilot.edge_agent.step import StepResult, step
 from heatpilot.edge_agent.store import Store
 from heatpilot.shared import topics
 from heatpilot.shared.steps import STEP_S
@@ -36,6 +39,7 @@ _LONGEST_SLEEP_S = 2.0
 _ROLLOUT_POLL_S = 0.05
 # Time for retained messages to arrive, and the least time between two decisions.
 _SETTLE_S = 1.0
+_OWNERS_TOPICS = topics.SET_MODE, topics.SET_TARGET, topics.SET_AWAY_UNTIL, topics.SET_HOT_WATER_BY
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +56,9 @@ class Agent:
             self._state = replace(self._state, owner=chosen)
         self._clock = Clock(self._state.epoch_s, is_trusted=settings.trust_clock)
         self._actors = ActorWatch(settings, self._store.load_info(), self._state.withdrawn)
+        self._settings_watch = SettingsWatch(settings)
+        currency = settings.prices.currency or settings.tariff.currency
+        self._planner = Planner(self._store, currency) if settings.plan else None
         self._heartbeat = Heartbeat(settings.heartbeat_file)
         self._updater: Updater | None = None
         self._crash_mark = probation.CrashMark(self._store.path("deciding"))
@@ -63,8 +70,8 @@ class Agent:
             self._store.save(self._state, sync=True)
 
         self._inputs = Inputs(settings)
-        self._inputs.receivers[self._topic(topics.SET_MODE)].append(self._hear_owner)
-        self._inputs.receivers[self._topic(topics.SET_TARGET)].append(self._hear_owner)
+        for name in _OWNERS_TOPICS:
+            self._inputs.receivers[self._topic(name)].append(self._hear_owner)
         self._inputs.receivers[f"{settings.discovery_prefix}/status"].append(self._hear_birth)
         for bridge_topic in {lever.availability_topic for lever in settings.levers.values()}:
             if bridge_topic:
@@ -122,6 +129,8 @@ class Agent:
             self._state = self._writers.hand_back(self._state)
             self._client.close()
             self._store.save(self._state, sync=True)
+            if self._planner:
+                self._planner.save()
 
     def _listen(self, wake: socket.socket) -> None:
         clients = [self._client, *self._writers.will_clients]
@@ -231,11 +240,12 @@ class Agent:
             self._inputs.receive(message, now, zone)
 
     def _decide(self, now: Now) -> None:
+        self._look_at_settings()
         self._look_for_actor()
-        before, started_s = self._state, time.perf_counter()
-        seen = self._inputs.readings(now, self._actors.setup.timezone)
+        setup, before, started_s = self._actors.setup, self._state, time.perf_counter()
+        seen = self._inputs.readings(now, setup.timezone)
         with self._crash_mark.deciding() if before.probation.actor_id else nullcontext():
-            result = step(self._actors.setup, self._state, seen, now)
+            result = step(setup, self._state, seen, now)
         decision_ms = 1000 * (time.perf_counter() - started_s)
         self._state, decision = result.state, result.decision
         if self._state.owner.mode != "shadow":
@@ -248,18 +258,32 @@ class Agent:
         if decision.opens_step:
             self._store.record(result.row)
 
+        reason = self._plan(setup, seen, result, now) or result.reason
         problems = self._troubles() + result.problems + self._inputs.refusals(now)
         report = result.row.model_dump(exclude={"format"})
-        report |= {"reason": result.reason, "problems": problems}
+        report |= {"reason": reason, "problems": problems}
+        report |= owner.requests(self._state.owner, now, ZoneInfo(setup.timezone))
         report |= {"decision_ms": round(decision_ms, 3), "sent_s": round(time.time(), 3)}
         self._client.publish(self._topic(topics.STATUS), json.dumps(report), retain=True)
         if (news := (report["mode"], problems)) != self._told:
             self._told = news
             log.info("%s: %s", report["mode"], "; ".join(problems) or report["reason"])
 
+    def _plan(self, setup: Setup, seen: Readings, result: StepResult, now: Now) -> str | None:
+        """Publishes the plan and the ledger if they are due. The reason, if the plan shows one."""
+        if not self._planner:
+            return None
+        present = Moment(setup, result.state, seen, result.decision)
+        for name, payload in self._planner.follow(present, now, self._client.sessions).items():
+            self._client.publish(self._topic(name), payload, retain=True)
+        planned, write = self._planner.reason(now), result.writes.get("device")
+        return planned and status.reason(result.state, seen, result.decision, write, planned)
+
     def _troubles(self) -> list[str]:
         own = (
             self._actors.problem,
+            self._settings_watch.problem,
+            self._planner.problem if self._planner else None,
             self._store.problem,
             self._client.problem,
             self._writers.problem,
@@ -268,6 +292,12 @@ class Agent:
         fetching = (fetcher.problem for fetcher in self._fetchers)
         ordered = self._updater.problem if self._updater else None
         return list(filter(None, (*own, *fetching, ordered)))
+
+    def _look_at_settings(self) -> None:
+        if self._settings_watch.look():
+            self._settings = self._inputs._settings = self._settings_watch.settings
+            self._actors.follow(self._settings)
+            log.info("took the changed settings from %s", self._settings.file)
 
     def _look_for_actor(self) -> None:
         if self._actors.look():
@@ -280,13 +310,23 @@ class Agent:
             self._client.publish(topic, config, retain=True)
         self._client.publish(self._topic(topics.AVAILABILITY), "online", retain=True)
 
-    def _hear_owner(self, message: Message, *_: object) -> None:
+    def _hear_owner(self, message: Message, now: Now, zone: tzinfo) -> None:
         if message.retained:
             raise BadPayload("a retained command is ignored, as it may be long out of date")
         is_mode = message.topic.endswith(topics.SET_MODE)
-        choose = owner.choose_mode if is_mode else owner.choose_target
-        state = replace(self._state, owner=choose(self._state.owner, message.payload))
-        if is_mode and state.owner.mode == self._state.owner.mode:
+        before, payload = self._state.owner, message.payload
+        if is_mode:
+            chosen = owner.choose_mode(before, payload)
+        elif message.topic.endswith(topics.SET_TARGET):
+            chosen = owner.choose_target(before, payload)
+        elif message.topic.endswith(topics.SET_AWAY_UNTIL):
+            chosen = owner.choose_away_until(before, payload, now, zone)
+        elif self._settings.hot_water:
+            chosen = owner.choose_hot_water_by(before, payload, now, zone)
+        else:
+            raise BadPayload("the agent leaves the tank alone; add [hot_water] to its settings")
+        state = replace(self._state, owner=chosen)
+        if is_mode and (chosen.mode, chosen.away_until_s) == (before.mode, before.away_until_s):
             opening, closing = (
                 replace(border, room=observer.vouched_for(border.room))
                 for border in (state.opening, state.closing)

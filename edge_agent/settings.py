@@ -5,7 +5,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, model_validator
 
 from heatpilot.edge_agent.presets import expand
 from heatpilot.shared.broker import Broker
@@ -293,6 +293,7 @@ class Settings(Frozen):
     trust_clock: bool = False
     mode: Literal["auto", "shadow", "away", "off"] = "auto"
     away_c: float = Field(16.0, ge=5, le=25)
+    plan: bool = True  # and the ledger
     discovery: bool = True
     discovery_prefix: Topic = "homeassistant"
     heartbeat_file: HomePath | None = None
@@ -310,6 +311,7 @@ class Settings(Frozen):
     limits: Limits = Limits()
     schedule: Schedule | None = None
     thermostat: Thermostat | None = None
+    _file: Path | None = PrivateAttr(None)
 
     @model_validator(mode="before")
     @classmethod
@@ -341,6 +343,11 @@ class Settings(Frozen):
         both = {"device": output, "tank": self.hot_water}
         return {field: lever for field, lever in both.items() if lever}
 
+    @property
+    def file(self) -> Path | None:
+        """The one that they were read from."""
+        return self._file
+
     def state_path(self, name: str) -> Path:
         """What a harness plays to the agent must not be taken for the real house's history."""
         return self.state_dir / f"{self.site}{'.played' if self.clock == 'mqtt' else ''}.{name}"
@@ -354,4 +361,6 @@ class Settings(Frozen):
 
 
 def load_settings(config: Path | None) -> Settings:
-    return configure(Settings, config)
+    settings = configure(Settings, config)
+    settings._file = config
+    return settings

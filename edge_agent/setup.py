@@ -1,4 +1,4 @@
-"""The actor in charge, and the limits and schedule that come with it."""
+"""The actor in charge, and the limits and schedule that come with it or with the settings."""
 
 import logging
 import os
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from heatpilot.edge_agent.settings import HotWater, Output, Settings
+from heatpilot.edge_agent.settings import HotWater, Output, Settings, load_settings
 from heatpilot.models import STARTER_ACTOR, WET_ACTOR
 from heatpilot.shared.actor_file import ActorFile, ActorInfo
 from heatpilot.shared.actuators import ALL_ACTUATORS
@@ -21,6 +21,7 @@ from heatpilot.shared.wet_spec import is_wet
 
 LEARNED, LEARNED_BEFORE = "learned.onnx", "learned-before.onnx"
 LEARNED_REJECTED = "learned-rejected.onnx"
+_LIVE_SETTINGS = {"schedule", "tariff", "away_c"}
 _FORMAT_1_INPUTS = {signal.name for signal in format_1_spec().inputs}
 
 log = logging.getLogger(__name__)
@@ -99,6 +100,11 @@ class ActorWatch:
             return True
         return False
 
+    def follow(self, settings: Settings) -> None:
+        """For settings that differ only in what can change without a restart."""
+        self.settings = settings
+        self.setup = self._setup(self.setup.actor, self.own_info)
+
     def withdraw_learned(self, actor_id: str) -> None:
         """Takes effect even if the disk fails. The files then tell `learn` which is in charge."""
         self._withdrawn.add(actor_id)
@@ -122,6 +128,41 @@ class ActorWatch:
         timezone = settings.timezone or (self._is_chosen and info.timezone) or _system_timezone()
         info = info.model_copy(update=chosen)
         return Setup(actor, info, timezone, settings.away_c, settings.output, settings.hot_water)
+
+
+class SettingsWatch:
+    """Reads the settings' file again whenever it changes. A bad file changes nothing."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.problem: str | None = None
+        self._seen = settings.file and _version(settings.file)
+
+    def look(self) -> bool:
+        """Whether the schedule, the tariff or `away_c` has changed."""
+        file, before = self.settings.file, self.settings
+        if file is None or (version := _version(file)) == self._seen:
+            return False
+        # An editor may be halfway through writing it.
+        if version and not version[1]:
+            return False
+        self._seen = version
+        try:
+            saved = load_settings(file)
+        except UserError as error:
+            self.problem = f"{error!s:.300}; the settings from before still hold"
+            return False
+        changed = {name: value for name, value in saved if value != getattr(before, name)}
+        live = changed.keys() & _LIVE_SETTINGS
+        # Prices that have been heard, and the ledger, are in the old currency.
+        if saved.tariff.currency != before.tariff.currency:
+            live.discard("tariff")
+        waiting = ", ".join(sorted(changed.keys() - live))
+        self.problem = (
+            f"restart the agent for the change of {waiting} in {file}" if waiting else None
+        )
+        self.settings = before.model_copy(update={name: changed[name] for name in live})
+        return bool(live)
 
 
 def _version(path: Path) -> tuple[int, ...] | None:

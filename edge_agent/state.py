@@ -10,6 +10,7 @@ from heatpilot.edge_agent.settings import OwnerMode
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=0, le=10**9)]
 Kelvin = Annotated[float, Field(ge=-1000, le=1000)]
+Epoch = Annotated[float, Field(ge=0, le=10**10)]
 Triple = tuple[float, float, float]
 Five = tuple[float, float, float, float, float]
 LOWEST_TARGET_C, HIGHEST_TARGET_C = 15.0, 25.0
@@ -124,6 +125,13 @@ class Owner:
     mode_after_boost: OwnerMode = "auto"
     boost_steps_left: Count = 0
     target_c: Annotated[float, Field(ge=LOWEST_TARGET_C, le=HIGHEST_TARGET_C)] | None = None
+    away_until_s: Epoch | None = None
+    hot_water_by_s: Epoch | None = None
+
+    @property
+    def choices(self) -> tuple[object, ...]:
+        """What a power cut must not undo."""
+        return self.mode, self.target_c, self.away_until_s, self.hot_water_by_s
 
 
 @dataclass(frozen=True)

@@ -83,8 +83,15 @@ def log_row(
     ).model_copy(update=seen.measured)
 
 
-def reason(state: State, seen: Readings, decision: Decision, write: Write | None) -> str:
-    text = _REASONS.get(decision.cause) or _why_the_actor(seen, decision)
+def reason(
+    state: State,
+    seen: Readings,
+    decision: Decision,
+    write: Write | None,
+    planned: str | None = None,
+) -> str:
+    """`planned` is what the plan gives as the actor's reason, if it shows one."""
+    text = _REASONS.get(decision.cause) or planned or _why_the_actor(seen, decision)
     if write and write.handed_back in _HAND_BACKS:
         text = f"The pump has its own control, as {_HAND_BACKS[write.handed_back]}"
     if seen.cap < 1 and decision.modulation in (0, seen.cap):

@@ -9,6 +9,7 @@ from heatpilot.edge_agent.control import Decision, decide
 from heatpilot.edge_agent.inputs.readings import Readings
 from heatpilot.edge_agent.outputs import heating, hot_water
 from heatpilot.edge_agent.outputs.lever import Write
+from heatpilot.edge_agent.owner import wants_hot_water
 from heatpilot.edge_agent.setup import Setup
 from heatpilot.edge_agent.state import State
 from heatpilot.shared.telemetry import LogRow
@@ -23,13 +24,23 @@ class StepResult(NamedTuple):
     problems: list[str]
 
 
-def step(setup: Setup, state: State, seen: Readings, now: Now) -> StepResult:
+def act(
+    setup: Setup, state: State, seen: Readings, now: Now
+) -> tuple[Decision, dict[str, Write], State]:
+    """A step without its reports, which is all that a plan needs."""
     decision, state = decide(setup, state, seen, now)
+    if decision.tank is not None and setup.hot_water and wants_hot_water(state.owner, now):
+        decision = replace(decision, tank=setup.hot_water.highest)
     writes = {}
     if setup.output.kind != "modulation":
         writes["device"], state = heating.write(setup, state, decision, seen)
     if setup.hot_water:
         writes["tank"], state = hot_water.write(setup.hot_water, state, decision, seen)
+    return decision, writes, state
+
+
+def step(setup: Setup, state: State, seen: Readings, now: Now) -> StepResult:
+    decision, writes, state = act(setup, state, seen, now)
     symptoms = health.symptoms(setup, state, decision, seen)
     state = replace(state, closing=replace(state.closing, symptoms=symptoms))
     return StepResult(

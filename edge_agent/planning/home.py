@@ -223,7 +223,7 @@ class Home:
         return share, self.tank_alone.sensor_c - share * self.charges.k_per_step / 2
 
     def _learn(self, begun: Moment, ended: Moment, drive: Drive, share: float) -> None:
-        """Only from measurements. While the pump heats water, its meters say nothing of the house."""
+        """While the pump heats water, its meters say nothing of the house."""
         seen, measured = Measured(math.nan), ended.seen.measured
         if begun.decision.weather.is_sound and not begun.seen.is_cooling:
             seen = Measured(math.nan if ended.room_c is None else ended.room_c)
