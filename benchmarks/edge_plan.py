@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
@@ -12,24 +13,33 @@ from benchmarks.wet_homes import DEVELOPMENT_HOMES, REFERENCE_HOMES
 from heatpilot.models import WET_ACTOR
 from heatpilot.shared import topics
 from heatpilot.shared.steps import STEPS_PER_DAY, STEPS_PER_HOUR
+from heatpilot.trainer.data.generators.weather import TEMPERATE
 from heatpilot.trainer.data.sources import generated_season
 from heatpilot.trainer.hil import checks
 from heatpilot.trainer.hil.bench import agent_settings, open_bench
-from heatpilot.trainer.hil.play import play
+from heatpilot.trainer.hil.homes import house_home
+from heatpilot.trainer.hil.play import play_home
 from heatpilot.trainer.hil.scenario import Scenario
 from heatpilot.trainer.hil.wet_home import scenario_for
+from heatpilot.trainer.sim.wet.by_minute import MinuteWetPlant
+from heatpilot.trainer.sim.wet.generated import random_wet_home
+from heatpilot.trainer.sim.wet.parameters import Parameters, parameters_of
 
 LEAD_STEPS = 6 * STEPS_PER_HOUR
 FIRST_STEPS = 2 * STEPS_PER_DAY
 START = datetime.fromisoformat("2026-01-19")
 
 
-def measure(house, days, seed, actor=WET_ACTOR, **scenario):
+def measure(house, days, seed, actor=WET_ACTOR, draws_unknowns=False):
     """The errors of the room six hours ahead, by step; the true saving; and the last statement."""
-    scenario = scenario_for(house, Scenario(days=days, foresight="day_ahead", **scenario))
+    scenario = scenario_for(house, Scenario(days=days, foresight="day_ahead"))
     season = generated_season(7300 + seed, START, days + 2, TIMEZONE)
     settings = agent_settings(actor, house, TIMEZONE, scenario) | {"plan": True}
-    planned_c = []
+    home, planned_c = house_home(house, season, scenario, real_time=False), []
+    if draws_unknowns:
+        rng = np.random.default_rng(seed)
+        drawn = parameters_of(house.wet, house.heat_pump, house.schedule.lower_c, rng)
+        home = replace(home, plant=MinuteWetPlant(Parameters.stack([drawn]), home.plant.levers))
     with open_bench(settings, mosquitto=mosquitto()) as bench:
         wire = bench.wire
         for name in (topics.PLAN, topics.SAVINGS):
@@ -39,10 +49,20 @@ def measure(house, days, seed, actor=WET_ACTOR, **scenario):
             rows = json.loads(wire.latest.pop(topics.PLAN, "[]"))
             planned_c.append(rows[LEAD_STEPS - 1]["indoor_c"] if rows else np.nan)
 
-        run = play(bench, scenario, house, season, on_step=note)
+        run = play_home(bench, scenario, home, on_step=note)
         statement = json.loads(wire.latest[topics.SAVINGS])
     true_c = run.trajectory.indoor_c[0, LEAD_STEPS - 1 :]
     return planned_c[: len(true_c)] - true_c, checks.saving(run.trajectory, run.alone), statement
+
+
+def random_house(seed):
+    """Any lever, schedule, tariff and sensors, but always with a power meter."""
+    home = random_wet_home(np.random.default_rng([7300, seed]), TEMPERATE)
+    sensors = tuple({"power_w", *home.wet.heating.sensors})
+    heating = home.wet.heating.model_copy(update={"sensors": sensors})
+    home = home._replace(wet=home.wet.model_copy(update={"heating": heating}))
+    name = f"{home.wet.emitter}, {home.wet.output.kind}, {len(sensors)} sensors"
+    return DEVELOPMENT_HOMES[0].model_copy(update=home._asdict() | {"name": name})
 
 
 def row(name, errors_k, true_saving, statement):
@@ -56,16 +76,16 @@ def row(name, errors_k, true_saving, statement):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--days", type=int, default=21)
+    parser.add_argument("--days", type=int, default=14)
     parser.add_argument(
         "--seed", type=int, default=0, help="of the first home's weather and prices"
     )
-    parser.add_argument("--development", action="store_true", help="the homes that may be tuned on")
+    parser.add_argument("--random", type=int, default=0, help="so many homes, with drawn physics")
     given = parser.parse_args()
-    homes = DEVELOPMENT_HOMES if given.development else REFERENCE_HOMES
+    homes = [random_house(given.seed + k) for k in range(given.random)] or REFERENCE_HOMES
     header = "home", "RMSE in the first two days, K", "RMSE after, K", "true saving, %"
     rows = (
-        row(house.name, *measure(house, given.days, seed))
+        row(house.name, *measure(house, given.days, seed, draws_unknowns=given.random > 0))
         for seed, house in enumerate(homes, given.seed)
     )
     print_table((*header, "ledger, %", "from", "to"), rows)

@@ -149,7 +149,7 @@ class SettingsWatch:
         self._seen = version
         try:
             saved = load_settings(file)
-        except UserError as error:
+        except Exception as error:  # UserError as a rule; no file may stop the heating
             self.problem = f"{error!s:.300}; the settings from before still hold"
             return False
         changed = {name: value for name, value in saved if value != getattr(before, name)}

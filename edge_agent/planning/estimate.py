@@ -18,7 +18,7 @@ from heatpilot.edge_agent.planning.house import (
     advance,
     settled,
 )
-from heatpilot.shared.arrays import Floats
+from heatpilot.shared.arrays import Floats, Ints
 from heatpilot.shared.steps import STEPS_PER_DAY
 
 # Each figure's usual value, and its spread over homes. That of a positive one is of its logarithm.
@@ -136,7 +136,7 @@ def updated(
 
 
 def _conditioned(
-    mean: Floats, covariance: Floats, rows: Floats, values: Floats, errors: Floats
+    mean: Floats, covariance: Floats, rows: Ints, values: Floats, errors: Floats
 ) -> Estimate:
     """Given measurements of these rows. A far one counts for less, as it may be a fault."""
     surprises, cross = values - mean[rows], covariance[:, rows]

@@ -22,10 +22,11 @@ from pydantic import (
 from heatpilot.edge_agent import observer
 from heatpilot.edge_agent.control import Decision
 from heatpilot.edge_agent.inputs.readings import Readings
+from heatpilot.edge_agent.owner import target_c
 from heatpilot.edge_agent.planning import estimate, house, tank
 from heatpilot.edge_agent.planning.estimate import SIZE, Estimate, Measured
 from heatpilot.edge_agent.planning.house import Drive, Figures, House, Surroundings
-from heatpilot.edge_agent.planning.ledger import Sums, cost_of
+from heatpilot.edge_agent.planning.ledger import Load, Rates, Sums
 from heatpilot.edge_agent.planning.tank import Charges, Tank
 from heatpilot.edge_agent.setup import Setup
 from heatpilot.edge_agent.state import State
@@ -39,9 +40,11 @@ _HABIT_RATE = 0.04  # for each of an hour's four steps
 _USUAL_BASE_KW = 0.35
 _CURVE_MARGIN_K = 0.5
 _LEAST_SHARE = 0.02
+_SETTLED_STEPS = 8
+_ABSURD_KW = 2000.0
 _TOLD_FOR_STEPS = 3 * STEPS_PER_WEEK
 # Shares of the baseline.
-_DOUBT, _EARLY_DOUBT, _UNSEEN_CURVE_DOUBT = 0.02, 0.1, 0.15
+_DOUBT, _EARLY_DOUBT, _UNSEEN_CURVE_DOUBT = 0.02, 0.05, 0.15
 _EARLY_STEPS = 4 * STEPS_PER_DAY
 
 
@@ -91,11 +94,13 @@ class Home:
     charges: Charges = field(default_factory=Charges)
     tank: Tank | None = None
     tank_alone: Tank | None = None  # None while it is the real one
-    steps_left_alone: tuple[int, int] = (STEPS_PER_WEEK, STEPS_PER_WEEK)  # heating, and tank
+    # For how long each lever has stood at the owner's setting.
+    heating_alone_steps: int = STEPS_PER_WEEK
+    tank_alone_steps: int = STEPS_PER_WEEK
 
     @classmethod
     def first_seen(cls, room_c: float, now: Moment) -> Self:
-        curve_room_c = float(now.decision.band.lower_c.max()) + _CURVE_MARGIN_K
+        curve_room_c = target_c(now.state.owner, now.setup.info.schedule) + _CURVE_MARGIN_K
         first = estimate.first(room_c, now.around.outdoor_c, curve_room_c)
         return cls(*first, np.array([first.house] * 2), np.zeros((2, len(HABITS), 24)))
 
@@ -129,50 +134,50 @@ class Home:
         """Learns from the step between two decisions. Its entry in the ledger, if it has one."""
         measured, around = ended.seen.measured, begun.around
         figures, drive = self.estimate.figures, house.drive_of(begun.setup, begun.state)
-        tank_before, tank_c = self.tank, measured.get("tank_c")
-        rise_k = None if tank_before is None or tank_c is None else tank_c - tank_before.sensor_c
+        self.heating_alone_steps = self.heating_alone_steps + 1 if drive == Drive() else 0
+        self.tank_alone_steps = self.tank_alone_steps + 1 if begun.state.tank.written is None else 0
+
+        before, tank_c = self.tank, measured.get("tank_c")
+        rise_k = None if before is None or tank_c is None else tank_c - before.sensor_c
         share = self._share_for_tank(measured, rise_k)
         self.tank = None if tank_c is None else Tank(tank_c, share > 0)
-        is_steered = drive != Drive(), begun.state.tank.written is not None
-        heating_steps, tank_steps = self.steps_left_alone
-        self.steps_left_alone = (
-            (heating_steps + 1) * (not is_steered[0]),
-            (tank_steps + 1) * (not is_steered[1]),
+        real = Load(self._advance_twin(0, figures, around, drive, share), 0.0, share)
+        alone, fall_k = real, None
+        if before and self.tank:
+            cop = tank.charging_cop(
+                figures, (before.sensor_c + self.tank.sensor_c) / 2, around.outdoor_c
+            )
+            fall_k = self._follow_charge(before, self.tank, real, measured.get("power_w"), cop)
+            alone = real = real._replace(tank_kw=self.charges.heat_kw / cop)
+            if self.tank_alone_steps < STEPS_PER_DAY:
+                share_alone, alone_c = self._advance_tank_alone(
+                    begun, before, self.tank.sensor_c, fall_k
+                )
+                cop = tank.charging_cop(figures, alone_c, around.outdoor_c)
+                alone = Load(0.0, self.charges.heat_kw / cop, share_alone)
+        if self.tank_alone_steps >= STEPS_PER_DAY:
+            self.tank_alone = None
+        alone = alone._replace(
+            house_kw=self._advance_twin(1, figures, around, Drive(), alone.tank_share)
         )
+        if not sum(map(abs, (*real, *alone))) < _ABSURD_KW:
+            raise ArithmeticError("the model has left all that a home can do")
 
-        (real, house_kw), spare_kw = (
-            self._advance_twin(0, figures, around, drive, share),
-            _spare_kw(measured),
-        )
-        tank_kw = tank_alone_kw = 0.0
-        share_alone, fall_k = share, None
-        if tank_before and tank_c is not None and rise_k is not None:
-            cop = tank.charging_cop(figures, tank_c - rise_k / 2, around.outdoor_c)
-            fall_k = self._follow_charge(measured, share, rise_k, house_kw, cop)
-            if 0 < share < 1 - _LEAST_SHARE and tank_before.is_charging and not is_steered[1]:
-                self.charges = tank.with_peak(self.charges, tank_c)
-            tank_kw = tank_alone_kw = self.charges.heat_kw / cop
-            if self.steps_left_alone[1] < STEPS_PER_DAY:
-                share_alone, alone_c = self._advance_tank_alone(begun, tank_before, tank_c, fall_k)
-                tank_alone_kw *= cop / tank.charging_cop(figures, alone_c, around.outdoor_c)
-            else:
-                self.tank_alone = None
-        alone, house_alone_kw = self._advance_twin(1, figures, around, Drive(), share_alone)
-        self.twins = np.array([real, alone])
         self._learn(begun, ended, drive, share)
-        self._add_to_habits(begun, measured, spare_kw, fall_k)
+        self._add_to_habits(begun, measured, _spare_kw(measured), fall_k)
+        return self._entry(begun, measured, real, real if begun.seen.is_cooling else alone)
 
+    def _entry(
+        self, begun: Moment, measured: Mapping[str, float], real: Load, alone: Load
+    ) -> Sums | None:
         if "power_w" not in measured or not begun.seen.price:
             return None
-        tariff = spare_kw or 0.0, begun.seen.price[0], begun.seen.export_price[0]
+        rates = Rates(_spare_kw(measured) or 0.0, begun.seen.price[0], begun.seen.export_price[0])
         power_kw = measured["power_w"] / 1000
-        cost = cost_of(power_kw, *tariff)
-        if begun.seen.is_cooling:
-            return Sums(STEP_H, STEP_H * power_kw, cost, cost)
-        saving = turns_cost(house_alone_kw, tank_alone_kw, share_alone, *tariff)
-        saving -= turns_cost(house_kw, tank_kw, share, *tariff)
-        doubt = self._doubted_share(begun.setup) * (abs(cost) + abs(cost + saving)) / 2
-        return Sums(STEP_H, STEP_H * power_kw, cost, cost + saving, doubt)
+        cost = rates.cost(power_kw)
+        baseline_cost = cost + alone.cost(rates) - real.cost(rates)
+        doubt = self._doubted_share(begun.setup) * (abs(cost) + abs(baseline_cost)) / 2
+        return Sums(STEP_H, STEP_H * power_kw, cost, baseline_cost, doubt)
 
     def _share_for_tank(self, measured: Mapping[str, float], rise_k: float | None) -> float:
         if "hot_water" in measured:
@@ -183,29 +188,27 @@ class Home:
 
     def _advance_twin(
         self, which: int, figures: Figures, around: Surroundings, drive: Drive, share: float
-    ) -> tuple[House, float]:
-        """And its pump's power, while that heats the house."""
+    ) -> float:
+        """Its pump's power, while that heats the house."""
         gains_k = self.estimate.house.passing_gains_k
         before = House(*self.twins[which].tolist())._replace(passing_gains_k=gains_k)
-        after, output = house.advance(figures, before, around, drive, 1 - share)
-        return after, float(output.power_kw)
+        self.twins[which], output = house.advance(figures, before, around, drive, 1 - share)
+        return float(output.power_kw)
 
     def _follow_charge(
-        self,
-        measured: Mapping[str, float],
-        share: float,
-        rise_k: float,
-        house_kw: float,
-        cop: float,
+        self, before: Tank, after: Tank, load: Load, power_w: float | None, cop: float
     ) -> float:
         """By how much the taps and the standing loss cooled the tank. A charge hides that."""
+        share, rise_k = load.tank_share, after.sensor_c - before.sensor_c
         if not share:
+            if before.is_charging and self.tank_alone_steps >= _SETTLED_STEPS:
+                self.charges = tank.with_peak(self.charges, before.sensor_c)
             return -rise_k
-        fall_k = float(self.usual("tank_fall_k", tank.USUAL_FALL_K).mean())
+        usual_fall_k = float(self.usual("tank_fall_k", tank.USUAL_FALL_K).mean())
         heat_kwh = None
-        if "power_w" in measured:
-            heat_kwh = STEP_H * cop * (measured["power_w"] / 1000 - (1 - share) * house_kw)
-        self.charges = tank.with_charge(self.charges, share, rise_k + fall_k, heat_kwh)
+        if power_w is not None:
+            heat_kwh = STEP_H * cop * (power_w / 1000 - (1 - share) * load.house_kw)
+        self.charges = tank.with_charge(self.charges, share, rise_k + usual_fall_k, heat_kwh)
         return share * self.charges.k_per_step - rise_k
 
     def _advance_tank_alone(
@@ -255,15 +258,10 @@ class Home:
         habits += _HABIT_RATE * ~np.isnan(values) * (news - habits)
 
     def _doubted_share(self, setup: Setup) -> float:
-        if min(self.steps_left_alone) >= STEPS_PER_WEEK:
+        if min(self.heating_alone_steps, self.tank_alone_steps) >= STEPS_PER_WEEK:
             return 0.0
         early = _EARLY_DOUBT * math.exp(-self.steps / _EARLY_STEPS)
         return _DOUBT + early + _UNSEEN_CURVE_DOUBT * (setup.output.kind in DIRECT_KINDS)
-
-
-def turns_cost(house_kw: float, tank_kw: float, share: float, *tariff: float) -> float:
-    """House and tank take turns, so spare PV covers each by itself."""
-    return (1 - share) * cost_of(house_kw, *tariff) + share * cost_of(tank_kw, *tariff)
 
 
 def _spare_kw(measured: Mapping[str, float]) -> float | None:

@@ -1,7 +1,7 @@
 """The accounts: what the pump cost, and what the model says that it would have cost left alone."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import ConfigDict, with_config
 
@@ -36,10 +36,32 @@ class Ledger:
     days: dict[str, Sums] = field(default_factory=dict)  # by local date, the oldest first
 
 
-def cost_of(power_kw: float, spare_kw: float, price: float, export_price: float) -> float:
-    """Of a step. Spare PV that the pump uses costs what its export would have earned."""
-    bought_kw = max(power_kw - max(spare_kw, 0.0), 0.0)
-    return STEP_H * (price * bought_kw + export_price * (power_kw - bought_kw))
+class Rates(NamedTuple):
+    """What electricity costs the pump in one step."""
+
+    spare_kw: float  # of PV, which costs what its export would have earned
+    price: float
+    export_price: float
+
+    def cost(self, power_kw: float) -> float:
+        bought_kw = max(power_kw - max(self.spare_kw, 0.0), 0.0)
+        return STEP_H * (self.price * bought_kw + self.export_price * (power_kw - bought_kw))
+
+
+class Load(NamedTuple):
+    """The pump's power in one step. House and tank take turns, so PV covers each by itself."""
+
+    house_kw: float
+    tank_kw: float
+    tank_share: float
+
+    @property
+    def mean_kw(self) -> float:
+        return (1 - self.tank_share) * self.house_kw + self.tank_share * self.tank_kw
+
+    def cost(self, rates: Rates) -> float:
+        share = self.tank_share
+        return (1 - share) * rates.cost(self.house_kw) + share * rates.cost(self.tank_kw)
 
 
 def entered(ledger: Ledger, start: str, step: Sums) -> Ledger:

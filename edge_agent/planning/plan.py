@@ -13,8 +13,9 @@ from heatpilot.edge_agent.clock import Now
 from heatpilot.edge_agent.inputs.readings import Readings
 from heatpilot.edge_agent.outputs import lever
 from heatpilot.edge_agent.planning import house, tank
-from heatpilot.edge_agent.planning.home import Home, Moment, turns_cost
+from heatpilot.edge_agent.planning.home import Home, Moment
 from heatpilot.edge_agent.planning.house import Surroundings
+from heatpilot.edge_agent.planning.ledger import Load, Rates
 from heatpilot.edge_agent.setup import Setup
 from heatpilot.edge_agent.state import State
 from heatpilot.edge_agent.step import act
@@ -22,7 +23,8 @@ from heatpilot.shared.arrays import Floats
 from heatpilot.shared.steps import HORIZON_SLOTS, STEP_H, STEP_S, STEPS_PER_HOUR
 
 _DIM_W_M2 = 20.0
-_WET_STEPS, _LINEAR_STEPS = STEPS_PER_HOUR, 2  # from one of the plan's decisions to the next
+# An actor of format 2 decides hourly. One of format 1 is asked at each step only for so long.
+_FINE_SLOTS = 6 * STEPS_PER_HOUR
 _REASON_SLOTS = 12 * STEPS_PER_HOUR
 _MORE_HEAT, _LESS_HEAT, _NOTABLE_PRICE_SHARE = 1.2, 0.7, 0.08
 
@@ -59,13 +61,13 @@ def plan(home: Home, present: Moment, now: Now) -> list[Slot]:
     setup, state, seen, _ = present
     zone, outlook = ZoneInfo(setup.timezone), _outlook(home, present)
     figures, building, water = home.estimate.figures, home.estimate.house, home.tank
-    period = _WET_STEPS if setup.drives_levers else _LINEAR_STEPS
+    fine_slots = 0 if setup.drives_levers else _FINE_SLOTS
     slots: list[Slot] = []
     readings: list[dict[str, float]] = []
     decided_at = 0
     for index, hour in enumerate(outlook.hour):
         start_s = (now.slot + index) * STEP_S
-        if index and round(hour * STEPS_PER_HOUR) % period == 0:
+        if index and (index < fine_slots or hour % 1 == 0):
             later = _as_seen_later(present, outlook, index, float(building.room_c), readings)
             state = _after(state, index - decided_at)
             state = act(setup, state, later, now._replace(epoch_s=start_s + now.lag_s))[2]
@@ -81,8 +83,11 @@ def plan(home: Home, present: Moment, now: Now) -> list[Slot]:
             mean_c = water.sensor_c - share * home.charges.k_per_step / 2
             tank_kw = home.charges.heat_kw / tank.charging_cop(figures, mean_c, around.outdoor_c)
         building, output = house.advance(figures, building, around, drive, 1 - share)
-        heat_kw, house_kw = (1 - share) * float(output.heat_kw), float(output.power_kw)
-        power_kw, spare_kw = (1 - share) * house_kw + share * tank_kw, outlook.spare_kw[index]
+        heat_kw, load = (
+            (1 - share) * float(output.heat_kw),
+            Load(float(output.power_kw), tank_kw, share),
+        )
+        power_kw, spare_kw = load.mean_kw, outlook.spare_kw[index]
         readings.append(
             {
                 "flow_c": float(output.flow_c + figures.flow_sensor_error_k),
@@ -94,18 +99,16 @@ def plan(home: Home, present: Moment, now: Now) -> list[Slot]:
                 "hot_water": share,
             }
         )
-        prices = outlook.price[index], outlook.export_price[index]
+        rates = Rates(spare_kw, outlook.price[index], outlook.export_price[index])
         slots.append(
             Slot(
                 start=datetime.fromtimestamp(start_s, zone),
-                price=prices[0] if seen.price else None,
+                price=rates.price if seen.price else None,
                 price_is_known=index < len(seen.price),
                 heat_kw=heat_kw,
                 power_kw=power_kw,
                 spare_kw=spare_kw,
-                cost=turns_cost(house_kw, tank_kw, share, spare_kw, *prices)
-                if seen.price
-                else None,
+                cost=load.cost(rates) if seen.price else None,
                 indoor_c=float(building.room_c),
                 tank_c=water.sensor_c if water else None,
                 levers=levers,
@@ -171,7 +174,7 @@ def _outlook(home: Home, present: Moment) -> _Outlook:
     hour = (present.around.hour + STEP_H * np.arange(HORIZON_SLOTS)) % 24
 
     def usual(name: str, default: float) -> Floats:
-        return home.usual(name, default)[hour.astype(int)]
+        return home.usual(name, default).take(hour.astype(int))
 
     def continued(known: Sequence[float], name: str) -> Floats:
         return _overlaid(usual(name, float(np.mean(known)) if known else 0.0), known)

@@ -83,7 +83,7 @@ class Planner:
         setup, state, seen, decision = present
         home, hour = self._home, int(decision.band.hour_of_week)
         can_plan = self._last and decision.indoor_c is not None and decision.weather.is_known
-        occasion = hour, bool(can_plan), bool(seen.price), state.owner, id(setup), sessions
+        occasion = hour, bool(can_plan), bool(seen.price), state.owner, setup, sessions
         if occasion == self._planned_for:
             return {}
         self._planned_for = occasion

@@ -141,9 +141,9 @@ def test_retained_commands_and_ticks_are_not_replayed(site):
 
 
 def test_home_assistant_finds_entities_that_work(site):
-    site.start()
+    site.start(plan=False)
     configs = site.listen("homeassistant/+/heatpilot_home/+/config")
-    site.wait(lambda: len(configs) == 6)
+    site.wait(lambda: len(configs) == 8)
     entities = {entity["name"]: entity for entity in map(json.loads, configs)}
     site.wire.client.publish(entities["Mode"]["command_topic"], "away")
     site.wire.client.publish(entities["Comfort target"]["command_topic"], "21.5")
@@ -160,8 +160,10 @@ def test_home_assistant_finds_entities_that_work(site):
         "Control": "actor",
         "Reason": status["reason"],
         "Health": "ON",
+        "Away until": "none",
+        "Price": "None",
     }
-    site.wait(lambda: len(configs) == 12)
+    site.wait(lambda: len(configs) == 16)
 
 
 def test_on_its_own_clock_it_decides_at_once_when_something_changes(site):
