@@ -2,7 +2,6 @@
 
 import argparse
 import json
-from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
@@ -39,7 +38,7 @@ def measure(house, days, seed, actor=WET_ACTOR, draws_unknowns=False):
     if draws_unknowns:
         rng = np.random.default_rng(seed)
         drawn = parameters_of(house.wet, house.heat_pump, house.schedule.lower_c, rng)
-        home = replace(home, plant=MinuteWetPlant(Parameters.stack([drawn]), home.plant.levers))
+        home = home._replace(plant=MinuteWetPlant(Parameters.stack([drawn]), home.plant.levers))
     with open_bench(settings, mosquitto=mosquitto()) as bench:
         wire = bench.wire
         for name in (topics.PLAN, topics.SAVINGS):

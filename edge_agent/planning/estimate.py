@@ -41,7 +41,7 @@ _USUAL, _SPREAD = np.transpose(
         evening_gains_k=(0, 0.7),
         curve_room_c=(20.5, 1.2),
         curve_tilt=(0, 0.12),
-        flow_sensor_error_k=(0, 1.5),
+        flow_sensor_error_k=(0, 0.7),
         standby_kw=(0.03, 0.03),
     )
 )

@@ -44,7 +44,7 @@ _SETTLED_STEPS = 8
 _ABSURD_KW = 2000.0
 _TOLD_FOR_STEPS = 3 * STEPS_PER_WEEK
 # Shares of the baseline.
-_DOUBT, _EARLY_DOUBT, _UNSEEN_CURVE_DOUBT = 0.02, 0.05, 0.15
+_DOUBT, _EARLY_DOUBT, _UNSEEN_CURVE_DOUBT, _UNSEEN_TANK_DOUBT = 0.015, 0.05, 0.15, 0.12
 _EARLY_STEPS = 4 * STEPS_PER_DAY
 
 
@@ -239,6 +239,8 @@ class Home:
             self.estimate, begun.around, drive, 1 - share, seen
         )
         self.steps += 1
+        # Else the twins, which no sensor corrects, would drift away from the real house.
+        self.twins[:, :2] += self.estimate.house.fabric_c - House(*self.twins[0]).fabric_c
 
     def _add_to_habits(
         self,
@@ -261,7 +263,10 @@ class Home:
         if min(self.heating_alone_steps, self.tank_alone_steps) >= STEPS_PER_WEEK:
             return 0.0
         early = _EARLY_DOUBT * math.exp(-self.steps / _EARLY_STEPS)
-        return _DOUBT + early + _UNSEEN_CURVE_DOUBT * (setup.output.kind in DIRECT_KINDS)
+        unseen_tank = _UNSEEN_TANK_DOUBT * bool(setup.hot_water and not self.tank)
+        return (
+            _DOUBT + early + unseen_tank + _UNSEEN_CURVE_DOUBT * (setup.output.kind in DIRECT_KINDS)
+        )
 
 
 def _spare_kw(measured: Mapping[str, float]) -> float | None:

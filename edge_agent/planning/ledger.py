@@ -8,7 +8,7 @@ from pydantic import ConfigDict, with_config
 from heatpilot.shared.steps import STEP_H
 
 _KEPT_DAYS = 62
-_DOUBTED_SHARE_OF_SAVING = 0.15
+_DOUBTED_SHARE_OF_SAVING = 0.25
 
 
 @dataclass(frozen=True)

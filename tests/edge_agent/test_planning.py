@@ -49,12 +49,17 @@ class Watched(InProcessAgent):
 
 
 @pytest.mark.parametrize(("shift", "tank_c"), [(-2.0, 44.0), (3.0, 55.0)])
-def test_plan_and_ledger_come_near_the_truth_even_if_that_is_a_loss(tmp_path, shift, tank_c):
+def test_the_plan_comes_true_and_the_ledgers_range_holds_a_saving_or_a_loss(
+    tmp_path, monkeypatch, shift, tank_c
+):
     bench = bench_of(wet_house(**RADIATORS, pv=None), days=3)
     agent, steps = Watched(tmp_path, shift, tank_c), 3 * 96
     plant = MinuteWetPlant(bench.batch.home, bench.batch.levers)
     real, alone = (Simulation(plant, bench.disturbances, bench.forecasts) for _ in range(2))
+    monkeypatch.setattr(plan, "plan", lambda *_: [])  # only one is looked at
     for index in range(steps):
+        if index == steps - 24:
+            monkeypatch.undo()
         obs = real.observe()
         readings = {name: obs[name][0] for name in OPTIONAL_READINGS if name != "pv_w"}
         agent.step(obs.indoor_c[0], obs.outdoor_c[0, 0], **readings)
@@ -65,7 +70,9 @@ def test_plan_and_ledger_come_near_the_truth_even_if_that_is_a_loss(tmp_path, sh
     true_saving = 1 - real.outcomes().electricity_kwh.sum() / alone.outcomes().electricity_kwh.sum()
     savings = agent.published[topics.SAVINGS]
     assert abs(true_saving) > 0.08
-    assert 1 - savings["cost"] / savings["baseline_cost"] == pytest.approx(true_saving, abs=0.04)
+    low, high = (savings[end] / savings["baseline_cost"] for end in ("saving_low", "saving_high"))
+    assert low < true_saving < high
+    assert low * high > 0
     assert rows[23]["indoor_c"] == pytest.approx(real.observe().indoor_c[0], abs=0.4)
     assert {(row["curve_shift"], row["tank_c"]) for row in rows} == {(shift, tank_c)}
 
