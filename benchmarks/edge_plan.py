@@ -6,7 +6,7 @@ from datetime import datetime
 
 import numpy as np
 
-from benchmarks.edge_common import TIMEZONE, mosquitto
+from benchmarks.edge_common import TIMEZONE, mosquitto, peak_mb
 from benchmarks.tables import print_table
 from benchmarks.wet_homes import DEVELOPMENT_HOMES, REFERENCE_HOMES
 from heatpilot.models import WET_ACTOR
@@ -30,7 +30,7 @@ START = datetime.fromisoformat("2026-01-19")
 
 
 def measure(house, days, seed, actor=WET_ACTOR, draws_unknowns=False):
-    """The errors of the room six hours ahead, by step; the true saving; and the last statement."""
+    """The arguments of `row`. The room's errors are those six hours ahead, by step."""
     scenario = scenario_for(house, Scenario(days=days, foresight="day_ahead"))
     season = generated_season(7300 + seed, START, days + 2, TIMEZONE)
     settings = agent_settings(actor, house, TIMEZONE, scenario) | {"plan": True}
@@ -50,8 +50,11 @@ def measure(house, days, seed, actor=WET_ACTOR, draws_unknowns=False):
 
         run = play_home(bench, scenario, home, on_step=note)
         statement = json.loads(wire.latest[topics.SAVINGS])
+        agent_mb = peak_mb(bench.agent.pid)
     true_c = run.trajectory.indoor_c[0, LEAD_STEPS - 1 :]
-    return planned_c[: len(true_c)] - true_c, checks.saving(run.trajectory, run.alone), statement
+    plans_ms = [exchange.status["plan_cpu_ms"] for exchange in run.exchanges[::STEPS_PER_HOUR]]
+    errors_k = planned_c[: len(true_c)] - true_c
+    return errors_k, plans_ms, agent_mb, checks.saving(run.trajectory, run.alone), statement
 
 
 def random_house(seed):
@@ -64,9 +67,10 @@ def random_house(seed):
     return DEVELOPMENT_HOMES[0].model_copy(update=home._asdict() | {"name": name})
 
 
-def row(name, errors_k, true_saving, statement):
+def row(name, errors_k, plans_ms, agent_mb, true_saving, statement):
     early_k, later_k = (np.sqrt(np.nanmean(part**2)) for part in np.split(errors_k, [FIRST_STEPS]))
-    cells = [name, f"{early_k:.2f}", f"{later_k:.2f}", f"{100 * true_saving:.1f}"]
+    cells = [name, *(f"{ms:.0f}" for ms in np.percentile(plans_ms, [50, 99])), f"{agent_mb:.0f}"]
+    cells += [f"{early_k:.2f}", f"{later_k:.2f}", f"{100 * true_saving:.1f}"]
     if not statement["since"]:
         return [*cells, "none", "", ""]
     savings = (statement[key] for key in ("saving", "saving_low", "saving_high"))
@@ -82,7 +86,8 @@ def main():
     parser.add_argument("--random", type=int, default=0, help="so many homes, with drawn physics")
     given = parser.parse_args()
     homes = [random_house(given.seed + k) for k in range(given.random)] or REFERENCE_HOMES
-    header = "home", "RMSE in the first two days, K", "RMSE after, K", "true saving, %"
+    header = "home", "median plan, CPU ms", "99th percentile", "agent, MB"
+    header += "RMSE in the first two days, K", "RMSE after, K", "true saving, %"
     rows = (
         row(house.name, *measure(house, given.days, seed, draws_unknowns=given.random > 0))
         for seed, house in enumerate(homes, given.seed)

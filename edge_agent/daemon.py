@@ -258,11 +258,14 @@ class Agent:
         if decision.opens_step:
             self._store.record(result.row)
 
+        started_s = time.thread_time()
         reason = self._plan(setup, seen, result, now) or result.reason
+        plan_cpu_ms = 1000 * (time.thread_time() - started_s)
         problems = self._troubles() + result.problems + self._inputs.refusals(now)
         report = result.row.model_dump(exclude={"format"})
         report |= {"reason": reason, "problems": problems}
         report |= owner.requests(self._state.owner, now, ZoneInfo(setup.timezone))
+        report |= {"plan_cpu_ms": round(plan_cpu_ms, 3)}
         report |= {"decision_ms": round(decision_ms, 3), "sent_s": round(time.time(), 3)}
         self._client.publish(self._topic(topics.STATUS), json.dumps(report), retain=True)
         if (news := (report["mode"], problems)) != self._told:
