@@ -279,7 +279,7 @@ class Agent:
         present = Moment(setup, result.state, seen, result.decision)
         for name, payload in self._planner.follow(present, now, self._client.sessions).items():
             self._client.publish(self._topic(name), payload, retain=True)
-        planned, write = self._planner.reason(now), result.writes.get("device")
+        planned, write = self._planner.reason, result.writes.get("device")
         return planned and status.reason(result.state, seen, result.decision, write, planned)
 
     def _troubles(self) -> list[str]:

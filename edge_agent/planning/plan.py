@@ -83,11 +83,9 @@ def plan(home: Home, present: Moment, now: Now) -> list[Slot]:
             mean_c = water.sensor_c - share * home.charges.k_per_step / 2
             tank_kw = home.charges.heat_kw / tank.charging_cop(figures, mean_c, around.outdoor_c)
         building, output = house.advance(figures, building, around, drive, 1 - share)
-        heat_kw, load = (
-            (1 - share) * float(output.heat_kw),
-            Load(float(output.power_kw), tank_kw, share),
-        )
-        power_kw, spare_kw = load.mean_kw, outlook.spare_kw[index]
+        load = Load(float(output.power_kw), tank_kw, share)
+        heat_kw, power_kw = (1 - share) * float(output.heat_kw), load.mean_kw
+        spare_kw = outlook.spare_kw[index]
         readings.append(
             {
                 "flow_c": float(output.flow_c + figures.flow_sensor_error_k),

@@ -36,23 +36,23 @@ class Planner:
         self._planned_for: object = None
         self._has_failed = False
         self.problem: str | None = None
+        self.reason: str | None = None  # for the last decision, if the plan shows one
 
     def follow(self, present: Moment, now: Now, sessions: int = 0) -> dict[str, str]:
         """The payloads that are due, by topic. A new session with the broker makes all due."""
         try:
             with np.errstate(over="raise", invalid="raise", divide="raise"):
                 self._learn(present, now)
-                return self._publications(present, now, sessions)
+                due = self._publications(present, now, sessions)
+                self.reason = self._reason(present, now)
+                return due
         except Exception as error:
             if not self._has_failed:
                 log.exception("the model of the home failed")
             self.problem = f"the plan's model failed, and starts afresh ({type(error).__name__})"
             self._home, self._last, self._slots, self._has_failed = None, None, [], True
+            self.reason = None
             return {topics.PLAN: "[]"}
-
-    def reason(self, now: Now) -> str | None:
-        start_s = now.slot * STEP_S
-        return plan.reason([slot for slot in self._slots if slot.start.timestamp() >= start_s])
 
     def save(self) -> None:
         self._store.write(_LEDGER_FILE, _LEDGER.dump_json(self._ledger))
@@ -90,10 +90,9 @@ class Planner:
         self._slots = plan.plan(home, present, now) if home and can_plan else []
         is_metered = bool(seen.measured.keys() & {"power_w", "heat_w"})
         knows_power = is_metered or bool(home and home.estimate.knows_size)
-        payloads = {
-            topics.PLAN: plan.rows(self._slots, knows_power=knows_power),
-            topics.SAVINGS: ledger.statement(self._ledger, self._currency, _notes(present)),
-        }
+        payloads: dict[str, object] = {topics.PLAN: plan.rows(self._slots, knows_power=knows_power)}
+        if self._ledger.since or (home and home.steps):
+            payloads[topics.SAVINGS] = ledger.statement(self._ledger, self._currency, _notes(present))
         texts = {
             topic: json.dumps(payload, separators=(",", ":"), allow_nan=False)
             for topic, payload in payloads.items()
@@ -105,6 +104,12 @@ class Planner:
             self._store.write(_LEDGER_FILE, _LEDGER.dump_json(self._ledger))
         self.problem = None
         return texts
+
+    def _reason(self, present: Moment, now: Now) -> str | None:
+        if present.state.owner.mode == "shadow":  # its plan is the pump's, and not the actor's
+            return None
+        start_s = now.slot * STEP_S
+        return plan.reason([slot for slot in self._slots if slot.start.timestamp() >= start_s])
 
 
 def _notes(present: Moment) -> list[str]:
