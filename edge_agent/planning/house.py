@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from heatpilot.edge_agent.outputs import lever
+from heatpilot.edge_agent import lever
 from heatpilot.edge_agent.setup import Setup
 from heatpilot.edge_agent.state import State
 from heatpilot.shared.levers import SG_BLOCK, Array

@@ -8,10 +8,9 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from heatpilot.edge_agent import owner
+from heatpilot.edge_agent import lever, owner
 from heatpilot.edge_agent.clock import Now
 from heatpilot.edge_agent.inputs.readings import Readings
-from heatpilot.edge_agent.outputs import lever
 from heatpilot.edge_agent.planning import house, tank
 from heatpilot.edge_agent.planning.home import Home, Moment
 from heatpilot.edge_agent.planning.house import Surroundings

@@ -92,7 +92,9 @@ class Planner:
         knows_power = is_metered or bool(home and home.estimate.knows_size)
         payloads: dict[str, object] = {topics.PLAN: plan.rows(self._slots, knows_power=knows_power)}
         if self._ledger.since or (home and home.steps):
-            payloads[topics.SAVINGS] = ledger.statement(self._ledger, self._currency, _notes(present))
+            payloads[topics.SAVINGS] = ledger.statement(
+                self._ledger, self._currency, _notes(present)
+            )
         texts = {
             topic: json.dumps(payload, separators=(",", ":"), allow_nan=False)
             for topic, payload in payloads.items()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from heatpilot.edge_agent.outputs import lever
+from heatpilot.edge_agent import lever
 from heatpilot.edge_agent.planning.house import Figures, cop
 from heatpilot.edge_agent.setup import Setup
 from heatpilot.edge_agent.state import State

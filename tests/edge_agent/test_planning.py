@@ -10,7 +10,9 @@ from heatpilot.edge_agent.clock import Now
 from heatpilot.edge_agent.planning import plan
 from heatpilot.edge_agent.planning.home import Moment
 from heatpilot.edge_agent.planning.planner import Planner
+from heatpilot.edge_agent.setup import ActorWatch
 from heatpilot.edge_agent.store import Store
+from heatpilot.models import WET_ACTOR
 from heatpilot.shared import topics
 from heatpilot.shared.wet_spec import OPTIONAL_READINGS
 from heatpilot.trainer.sim.rollout import Simulation
@@ -200,3 +202,18 @@ def test_plan_and_ledger_reach_home_assistant_before_the_status_and_outlive_a_ki
     assert (float(shown["Price"]), float(shown["Modelled saving"])) == (0.3, savings["saving"])
     assert 18 < float(shown["Planned room in six hours"]) < 23
     assert -5 <= float(shown["Curve shift"]) <= 5 < 40 <= float(shown["Tank setpoint"])
+
+
+def test_planning_changes_no_decision_even_when_it_fails(tmp_path, monkeypatch):
+    watched = Watched(tmp_path)
+    watched.settings = watched.settings.model_copy(update={"actor": WET_ACTOR})
+    watched.actors = ActorWatch(watched.settings)
+    plain = InProcessAgent(WET_ACTOR, **SETTINGS, tariff=FLAT_TARIFF)
+    for step in range(10):
+        if step == 6:
+            monkeypatch.setattr(plan, "plan", lambda *_: 1 / 0)
+        for agent in (watched, plain):
+            agent.step(20 + step / 10)
+        assert watched.state == plain.state
+    assert watched.published[topics.PLAN] == []
+    assert "ZeroDivisionError" in watched.planner.problem
