@@ -79,7 +79,7 @@ def row(name, errors_k, plans_ms, agent_mb, true_saving, statement):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--days", type=int, default=14)
+    parser.add_argument("--days", type=int, default=10)
     parser.add_argument(
         "--seed", type=int, default=0, help="of the first home's weather and prices"
     )
