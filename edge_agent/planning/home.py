@@ -6,7 +6,7 @@ difference between the two is added to the metered cost, so most of the model's 
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -21,15 +21,17 @@ from pydantic import (
 
 from heatpilot.edge_agent import observer
 from heatpilot.edge_agent.control import Decision
-from heatpilot.edge_agent.inputs.readings import Readings
+from heatpilot.edge_agent.inputs.readings import ReadBack, Readings
+from heatpilot.edge_agent.lever import own_value
 from heatpilot.edge_agent.owner import target_c
 from heatpilot.edge_agent.planning import estimate, house, tank
 from heatpilot.edge_agent.planning.estimate import SIZE, Estimate, Measured
 from heatpilot.edge_agent.planning.house import Drive, Figures, House, Surroundings
 from heatpilot.edge_agent.planning.ledger import Load, Rates, Sums
 from heatpilot.edge_agent.planning.tank import Charges, Tank
+from heatpilot.edge_agent.settings import DeviceLever
 from heatpilot.edge_agent.setup import Setup
-from heatpilot.edge_agent.state import State
+from heatpilot.edge_agent.state import Device, State
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.steps import STEP_H, STEPS_PER_DAY, STEPS_PER_WEEK
 
@@ -132,6 +134,7 @@ class Home:
 
     def follow(self, begun: Moment, ended: Moment) -> Sums | None:
         """Learns from the step between two decisions. Its entry in the ledger, if it has one."""
+        begun = _as_obeyed(begun, ended.seen)
         measured, around = ended.seen.measured, begun.around
         figures, drive = self.estimate.figures, house.drive_of(begun.setup, begun.state)
         self.heating_alone_steps = self.heating_alone_steps + 1 if drive == Drive() else 0
@@ -267,6 +270,22 @@ class Home:
         return (
             _DOUBT + early + unseen_tank + _UNSEEN_CURVE_DOUBT * (setup.output.kind in DIRECT_KINDS)
         )
+
+
+def _as_obeyed(begun: Moment, later: Readings) -> Moment:
+    """With the settings that the pump has reported since. A write that it ignored saves nothing."""
+
+    def held(output: DeviceLever | None, device: Device, read_back: ReadBack | None) -> Device:
+        is_news = read_back and read_back.age_steps < 1 and not later.busy_with
+        if not (output and read_back and is_news) or device.written is None:
+            return device
+        is_own = read_back.value == own_value(output, device)
+        return replace(device, written=None if is_own else read_back.value)
+
+    setup, state = begun.setup, begun.state
+    device = held(setup.output, state.device, later.setpoint)
+    for_tank = held(setup.hot_water, state.tank, later.tank_setpoint)
+    return begun._replace(state=replace(state, device=device, tank=for_tank))
 
 
 def _spare_kw(measured: Mapping[str, float]) -> float | None:

@@ -133,7 +133,9 @@ def test_sensors_in_fahrenheit_leave_the_house_warm_and_are_named(has_forecast):
     assert sum('unit = "F"' in problem for problem in status["problems"]) == 1 + has_forecast
 
 
-@pytest.mark.parametrize(("sensor_c", "forecast_c"), [(20, 0), (-25, 0), (-17, 0), (0, 12), (0, -9)])
+@pytest.mark.parametrize(
+    ("sensor_c", "forecast_c"), [(20, 0), (-25, 0), (-17, 0), (0, 12), (0, -9)]
+)
 def test_of_two_outdoor_temperatures_the_one_that_leapt_is_dropped(sensor_c, forecast_c):
     agent = starter()
     forecast(agent, 0)

@@ -90,6 +90,15 @@ def test_a_pump_that_is_left_alone_saves_exactly_nothing(tmp_path):
     assert {row["curve_shift"] for row in agent.published[topics.PLAN]} == {0}
 
 
+@pytest.mark.parametrize("obeys", [True, False])
+def test_a_write_that_the_pump_ignores_saves_nothing(tmp_path, obeys):
+    agent = Watched(tmp_path)
+    for step in range(5):
+        agent.step(21 + step % 2 / 10, power_w=1000, setpoint=-2 if obeys and step else 0)
+    savings = agent.published[topics.SAVINGS]
+    assert (savings["baseline_cost"] > savings["cost"]) == obeys
+
+
 def test_own_pv_costs_its_export_price_and_hours_that_were_not_seen_are_not_counted(tmp_path):
     agent = Watched(tmp_path, tariff=FLAT_TARIFF | {"export_per_kwh": 0.1})
     for minutes in (15, 15, 15, 15, 300, 15):
