@@ -1,4 +1,4 @@
-"""Whole years through Mosquitto, beside the pump alone: each output on three kinds of house."""
+"""Whole years of the agent, beside the pump alone: each output on three kinds of house."""
 
 import argparse
 import sys
@@ -6,7 +6,10 @@ from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import torch
+
 from benchmarks.edge_common import TIMEZONE, mosquitto
+from benchmarks.edge_in_process import in_process_bench
 from benchmarks.tables import print_table
 from heatpilot.models import STARTER_ACTOR, WET_ACTOR
 from heatpilot.shared.topics import OUTPUT_KINDS
@@ -61,7 +64,7 @@ def house_of(name: str) -> House:
         return read_house(path)
 
 
-def played(name: str, output: str, seed: int | None, days: float) -> Played:
+def played(name: str, output: str, seed: int | None, days: float, over_mqtt: bool) -> Played:
     """Without a seed, there are no faults."""
     given = read_scenario(Path("year")).model_dump() | HOUSES[name][1]
     given |= {"days": days, "output": output, "own_setting": OWN_SETTINGS.get(output)}
@@ -71,7 +74,10 @@ def played(name: str, output: str, seed: int | None, days: float) -> Played:
     start = season_for(scenario, None, None, TIMEZONE).start.replace(tzinfo=None)
     season = generated_season(7100 + (seed or 0), start, int(days) + 2, TIMEZONE)
     settings = agent_settings(actor, house, TIMEZONE, scenario)
-    with open_bench(settings, mosquitto=mosquitto()) as bench:
+    opened = (
+        open_bench(settings, mosquitto=mosquitto()) if over_mqtt else in_process_bench(settings)
+    )
+    with opened as bench:
         return play(bench, scenario, house, season)
 
 
@@ -96,17 +102,19 @@ def row(name: str, run: Played) -> tuple[object, ...]:
 
 
 def main() -> None:
+    torch.set_num_threads(1)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--houses", nargs="+", choices=HOUSES, default=HOUSES)
     parser.add_argument("--outputs", nargs="+", choices=OUTPUT_KINDS, default=OUTPUT_KINDS)
     parser.add_argument("--first-seed", type=int, help="of the faults; each run takes the next")
     parser.add_argument("--days", type=float, default=365)
+    parser.add_argument("--mqtt", action="store_true", help="a real process, through Mosquitto")
     given, rows = parser.parse_args(), []
     for index, (name, output) in enumerate(product(given.houses, given.outputs)):
         if name == "wet" and output != "curve_shift":
             continue
         seed = None if given.first_seed is None else given.first_seed + index
-        rows.append(row(name, played(name, output, seed, given.days)))
+        rows.append(row(name, played(name, output, seed, given.days, given.mqtt)))
         print(*rows[-1], file=sys.stderr)
     header = ("house", "output", "faults", "saving", "further outside the band, K")
     print_table((*header, "most writes a day", "false alarms", "failed checks"), rows)

@@ -156,7 +156,7 @@ def test_12_a_wiring_fault_causes_no_reaction(agent_with, glitch, minutes):
 def test_13_days_with_a_clock_change(agent_with, midnight, slots):
     agent = agent_with(time=datetime.fromisoformat(midnight), timezone="Europe/Berlin")
     agent.hear(topics.PRICES, list(range(slots)))
-    statuses = [agent.step() for _ in range(slots)]
+    statuses = [agent.step(20.5 + slot % 2 / 10) for slot in range(slots)]
     assert [status["price"] for status in statuses] == list(range(slots))
     assert {status["mode"] for status in statuses} == {"actor"}
     assert next(s["time"][11:16] for s in statuses if s["lower_c"] == 20) == "05:45"
