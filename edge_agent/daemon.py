@@ -298,7 +298,7 @@ class Agent:
 
     def _look_at_settings(self) -> None:
         if self._settings_watch.look():
-            self._settings = self._inputs._settings = self._settings_watch.settings
+            self._settings = self._inputs.settings = self._settings_watch.settings
             self._actors.follow(self._settings)
             log.info("took the changed settings from %s", self._settings.file)
 

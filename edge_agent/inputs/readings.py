@@ -89,7 +89,7 @@ class Readings:
 
 class Inputs:
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self.settings = settings
         self._price, self._outdoor_c, self._solar_w_m2 = Forecast(), Forecast(), Forecast()
         self._pv_w = Forecast()
         self._refusals: dict[str, tuple[float, str]] = {}
@@ -146,7 +146,7 @@ class Inputs:
         return "defrost" if self.channels["defrost"].value(now) else None
 
     def readings(self, now: Now, timezone: str) -> Readings:
-        settings, channels = self._settings, self.channels
+        settings, channels = self.settings, self.channels
         outdoor_c, rooms_c = channels["outdoor"].value(now), self._rooms_c(now)
         prices, export_prices = self._prices(now, timezone) if now.trusted else ((), ())
         heard = tuple(index for index, room_c in enumerate(rooms_c) if room_c is not None)
@@ -187,7 +187,7 @@ class Inputs:
 
     def _prices(self, now: Now, timezone: str) -> tuple[Sequence[float], Sequence[float]]:
         """Of import and export. A tariff that ignores the spot price needs no feed."""
-        tariff, is_all_in = self._settings.tariff, self._settings.prices.all_in
+        tariff, is_all_in = self.settings.tariff, self.settings.prices.all_in
         needs_feed = tariff.spot_factor or tariff.export_spot_factor or is_all_in
         spot = np.array(self._price.ahead(now.slot) if needs_feed else [0.0] * HORIZON_SLOTS)
         times = None
@@ -198,7 +198,7 @@ class Inputs:
 
     def _measured(self, now: Now) -> dict[str, float]:
         """In lockstep, a message is the last step's mean already."""
-        averages, measured = self._settings.clock == "system", {}
+        averages, measured = self.settings.clock == "system", {}
         for signal, name in _MEASURED.items():
             channel = self.channels[name]
             is_averaged = averages and channel.quantity.is_averaged
@@ -211,7 +211,7 @@ class Inputs:
         return last and ReadBack(last.value, (now.steady_s - last.steady_s) / STEP_S)
 
     def _output_read_back(self, now: Now) -> ReadBack | None:
-        output, read_back = self._settings.output, self._read_back("setpoint", now)
+        output, read_back = self.settings.output, self._read_back("setpoint", now)
         if read_back is None or output.kind != "sg_ready":
             return read_back
         if (payload := f"{read_back.value:g}") not in output.sg_payloads:
@@ -227,7 +227,7 @@ class Inputs:
             self.receivers[sensor.availability_topic].append(channel.receive_availability)
 
     def _listen(self, name: str, chosen: tuple[str, ...], default: str, receiver: Receiver) -> None:
-        self.topics_of[name] = chosen or (topics.topic(self._settings.site, default),)
+        self.topics_of[name] = chosen or (topics.topic(self.settings.site, default),)
         for topic in self.topics_of[name]:
             self.receivers[topic].append(receiver)
 
@@ -235,10 +235,10 @@ class Inputs:
         self._price.update(read_prices(self._price_feed, message, now, zone), now)
 
     def _receive_pv(self, message: Message, now: Now, zone: tzinfo) -> None:
-        self._pv_w.update(read_pv(self._settings.pv, message, now, zone), now)
+        self._pv_w.update(read_pv(self.settings.pv, message, now, zone), now)
 
     def _receive_weather(self, message: Message, now: Now, zone: tzinfo) -> None:
-        outdoor_c, solar_w_m2 = read_weather(self._settings.weather, message, now, zone)
+        outdoor_c, solar_w_m2 = read_weather(self.settings.weather, message, now, zone)
         self._outdoor_c.update(outdoor_c, now)
         self._solar_w_m2.update(solar_w_m2, now)
 

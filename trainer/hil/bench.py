@@ -58,6 +58,7 @@ def _settings(actor_path: Path, info: ActorInfo, timezone: str, real_time: bool)
         "actor": actor_path.resolve(),
         "clock": "system" if real_time else "mqtt",
         "timezone": timezone,
+        "plan": False,  # it changes no command, and would take most of a year's play
         "limits": info.limits.model_dump(mode="json"),
         "schedule": info.schedule.model_dump(mode="json"),
     }
