@@ -1,6 +1,5 @@
 """An actor file as a `Controller`, and the guard that any controller's proposals pass."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,7 +10,7 @@ from heatpilot.shared.arrays import Floats
 from heatpilot.shared.guard import GuardState, Limits, Rule, guard
 from heatpilot.shared.spec import Signals
 from heatpilot.shared.thermostat import Thermostat
-from heatpilot.trainer.sim.plant import Controller
+from heatpilot.trainer.sim.plant import Controller, Stateless
 
 
 class FileActor(NamedTuple):
@@ -28,20 +27,8 @@ class FileActor(NamedTuple):
         return self.file.act(obs, carry)
 
 
-class Stateless(NamedTuple):
-    """A function from observations to the modulation (B,) or (B, A), as a `Controller`."""
-
-    function: Callable[[Signals[Floats]], Floats]
-
-    def reset(self, batch: int) -> None:
-        return None
-
-    def act(self, obs: Signals[Floats], carry: None) -> tuple[Signals[Floats], None]:
-        return Signals(modulation=np.reshape(self.function(obs), (len(obs.indoor_c), -1))), None
-
-
 class Guarded(NamedTuple):
-    """A controller behind the guard, whose commands are those that the edge agent would give."""
+    """A controller whose modulation passes the guard, as it would in the edge agent."""
 
     proposer: Controller[Floats]
     limits: Limits
@@ -75,4 +62,4 @@ class Guarded(NamedTuple):
         if proposal.shape[1] > 1:
             cold = is_cold(obs.indoor_c, obs.lower_c)
             commands = all_commands(state.pump.modulation, proposal, rule == Rule.PROPOSAL, cold)
-        return Signals(modulation=commands), (own, state)
+        return action.replace(modulation=commands), (own, state)
