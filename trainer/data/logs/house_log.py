@@ -35,7 +35,8 @@ class HouseLog:
     is_diverted: NDArray[np.bool_]  # defrosting or making hot water, so the heat is not the room's
     understood: tuple[str, ...] = ()  # how the file was read, in sentences for the user
     # Those of applied, flow_c, tank_c, power_w, heat_w, pv_w, grid_w and hot_water that were
-    # measured, in the units of the agent's sensor topics.
+    # measured, in the units of the agent's sensor topics. The agent's log adds the all-in price,
+    # tank_lever, is_left_alone, and under its kind's name the value that the heating's lever had.
     signals: Mapping[str, Floats] = field(default_factory=dict)
 
 

@@ -35,21 +35,24 @@ def read_log(
     log: Path | str | Sequence[Path | str],
     choices: LogChoices = _NO_CHOICES,
     contents: Mapping[Path, bytes] | None = None,
+    *,
+    needs_heat: bool = True,
 ) -> HouseLog:
     """A house's history on the quarter-hour grid, from a file, several, or a folder of CSVs.
 
     `contents` stands in for the log and its weather, where the files are on another machine.
+    Unless it `needs_heat`, a room and an outdoor temperature are enough.
     """
     paths = [Path(log)] if isinstance(log, Path | str) else list(map(Path, log))
     path, contents = paths[0], contents or {}
-    read = _read_files(_files_in(paths, choices), contents)
+    read = _read_files(_files_in(paths, choices), contents, needs_heat)
     house_log = (
-        read if isinstance(read, HouseLog) else log_of(path, read_channels(read, choices), choices)
+        read if isinstance(read, HouseLog) else log_of(path, read_channels(read, choices), choices, needs_heat)
     )
     if choices.weather:
         weather = Path(choices.weather)
         house_log = _with_weather(house_log, weather, contents.get(weather), choices.timezone)
-    return replace(house_log, understood=(*house_log.understood, *_coverage(path, house_log)))
+    return replace(house_log, understood=(*house_log.understood, *_coverage(path, house_log, needs_heat)))
 
 
 def _files_in(paths: list[Path], choices: LogChoices) -> list[Path]:
@@ -67,7 +70,7 @@ def _files_in(paths: list[Path], choices: LogChoices) -> list[Path]:
     return list(dict.fromkeys(files))
 
 
-def _read_files(files: list[Path], contents: Mapping[Path, bytes]) -> list[Table] | HouseLog:
+def _read_files(files: list[Path], contents: Mapping[Path, bytes], needs_heat: bool) -> list[Table] | HouseLog:
     """The files' tables, which share the limits, or else the agent's log."""
     tables, left = [], LOG_LIMITS
     for file in files:
@@ -75,7 +78,7 @@ def _read_files(files: list[Path], contents: Mapping[Path, bytes]) -> list[Table
         if any(line.lstrip().startswith("{") for line in islice(lines, 3)):
             if len(files) > 1:
                 raise UserError(f"{file}: is JSON; give the agent's log alone, joined with cat")
-            return read_agent_log(file, lines)
+            return read_agent_log(file, lines, needs_heat=needs_heat)
         tables.append(table := read_table(file, lines, left))
         cells = len(table) * len(table.header)
         left = SizeLimits(left.bytes - len(lines.content), left.cells - cells)
@@ -109,15 +112,16 @@ def _with_weather(
     return replace(log, outdoor_c=outdoor_c, solar_w_m2=solar_w_m2, understood=tuple(understood))
 
 
-def _coverage(path: Path, log: HouseLog) -> list[str]:
+def _coverage(path: Path, log: HouseLog, needs_heat: bool) -> list[str]:
     """Sentences on the log's span and gaps. A log that lacks a whole series is refused."""
     needed = {"indoor temperature": log.indoor_c, "outdoor temperature": log.outdoor_c}
-    needed["heat"] = log.heat
+    if needs_heat:
+        needed["heat"] = log.heat
     for what, values in needed.items():
         if np.isnan(values).all():
             cure = "give `weather=`" if values is log.outdoor_c else "record it for some weeks"
             raise UserError(f"{path}: no quarter-hour has a known {what}; {cure}")
-    is_gap = np.isnan(log.indoor_c + log.outdoor_c + log.heat)
+    is_gap = np.isnan(list(needed.values())).any(axis=0)
     gaps = int(np.count_nonzero(np.diff(is_gap.astype(int), prepend=0) == 1))
     lost = f"{counted(gaps, 'gap')} of {is_gap.sum() * STEP_H:g} h in all"
     days = f"{len(is_gap) / STEPS_PER_DAY:.1f} days from {log.start:%Y-%m-%d %H:%M} UTC"

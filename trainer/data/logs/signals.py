@@ -26,10 +26,10 @@ _BY_OWN_NAME = ("flow_c", "tank_c", "pv_w", "grid_w", "applied", "hot_water")
 Roles = dict[str, list[Channel]]
 
 
-def log_of(path: Path, channels: Channels, choices: LogChoices) -> HouseLog:
+def log_of(path: Path, channels: Channels, choices: LogChoices, needs_heat: bool) -> HouseLog:
     """The log that the channels hold. Any doubt about what it needs raises a UserError."""
     chooser = Chooser(path, channels.found, choices)
-    roles = _choose(chooser, choices)
+    roles = _choose(chooser, choices, needs_heat)
     extents = [room.spans(np.zeros(len(room.rows))) for room in roles["indoor_c"]]
     first_s, last_s = min(e.starts_s[0] for e in extents), max(e.ends_s[-1] for e in extents)
     start, edges_s = log_steps(path, first_s, last_s)
@@ -58,7 +58,7 @@ def log_of(path: Path, channels: Channels, choices: LogChoices) -> HouseLog:
     )
 
 
-def _choose(chooser: Chooser, choices: LogChoices) -> Roles:
+def _choose(chooser: Chooser, choices: LogChoices, needs_heat: bool) -> Roles:
     """Each role's channels. Heat is the first there is of: a meter, a share, power, a state."""
     roles = {role: chooser.choose(role) for role in _BY_OWN_NAME}
     roles["mode"] = chooser.choose("mode")
@@ -78,7 +78,8 @@ def _choose(chooser: Chooser, choices: LogChoices) -> Roles:
     chooser.require(roles["indoor_c"], "indoor_c", "indoor temperature", names.could_be_air)
     if not choices.weather:
         chooser.require(roles["outdoor_c"], "outdoor_c", "outdoor temperature", names.could_be_air)
-    chooser.require(roles["heat"], "heat", "heat", names.could_be_heat)
+    if needs_heat:
+        chooser.require(roles["heat"], "heat", "heat", names.could_be_heat)
     chooser.refuse_doubts()
     return {role: chosen for role, chosen in roles.items() if chosen}
 
@@ -136,7 +137,8 @@ class _Reader:
     def read_heat(
         self, channels: list[Channel]
     ) -> tuple[Floats, Literal["kw", "electric_kw", "modulation"]]:
-        heaters = self._roles["heat"]
+        if not (heaters := self._roles.get("heat")):
+            return np.full(len(self._edges_s) - 1, np.nan), "modulation"
         heater_names, unit = _names(heaters), self._choices.heat_unit
         signals = ("heat_w", "power_w", "applied")
         signal = next(

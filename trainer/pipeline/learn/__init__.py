@@ -1,0 +1,1 @@
+"""One round of `heatpilot learn`: fit, train and gate."""
