@@ -66,10 +66,11 @@ def read_agent_log(path: Path, lines: Iterable[str], *, needs_heat: bool = True)
             f"{path}: no sensor measured what the pump really did, and {_WHY_GUESSED}; set "
             "[sensors.applied] in its config and record again, or give Home Assistant's history"
         )
-    understood = [
-        f"The agent's log of {len(by_slot):,} steps."]
+    understood = [f"The agent's log of {len(by_slot):,} steps."]
     if needs_heat:
-        understood.append(f"Heat: what really ran, from 0 to 1; a sensor measured it in {measured:,} steps.")
+        understood.append(
+            f"Heat: what really ran, from 0 to 1; a sensor measured it in {measured:,} steps."
+        )
     if needs_heat and guessed:
         understood.append(
             f"{guessed:,} steps are gaps: no [sensors.applied] measured the heat, and "
@@ -129,7 +130,9 @@ def _signals_of(row: LogRow) -> tuple[float, ...]:
         _number(row.tank_output, 0, 95),
         (is_shadow or bool(row.handed_back)) and not is_cooling,
         *(
-            _number(setting if kind == row.output_kind and not is_cooling else None, -_MOST_W, _MOST_W)
+            _number(
+                setting if kind == row.output_kind and not is_cooling else None, -_MOST_W, _MOST_W
+            )
             for kind in HEATING_KINDS
         ),
     )

@@ -47,12 +47,16 @@ def read_log(
     path, contents = paths[0], contents or {}
     read = _read_files(_files_in(paths, choices), contents, needs_heat)
     house_log = (
-        read if isinstance(read, HouseLog) else log_of(path, read_channels(read, choices), choices, needs_heat)
+        read
+        if isinstance(read, HouseLog)
+        else log_of(path, read_channels(read, choices), choices, needs_heat)
     )
     if choices.weather:
         weather = Path(choices.weather)
         house_log = _with_weather(house_log, weather, contents.get(weather), choices.timezone)
-    return replace(house_log, understood=(*house_log.understood, *_coverage(path, house_log, needs_heat)))
+    return replace(
+        house_log, understood=(*house_log.understood, *_coverage(path, house_log, needs_heat))
+    )
 
 
 def _files_in(paths: list[Path], choices: LogChoices) -> list[Path]:
@@ -70,7 +74,9 @@ def _files_in(paths: list[Path], choices: LogChoices) -> list[Path]:
     return list(dict.fromkeys(files))
 
 
-def _read_files(files: list[Path], contents: Mapping[Path, bytes], needs_heat: bool) -> list[Table] | HouseLog:
+def _read_files(
+    files: list[Path], contents: Mapping[Path, bytes], needs_heat: bool
+) -> list[Table] | HouseLog:
     """The files' tables, which share the limits, or else the agent's log."""
     tables, left = [], LOG_LIMITS
     for file in files:

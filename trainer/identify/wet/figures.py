@@ -66,7 +66,9 @@ def point_of(figures: Figures) -> Floats:
     away = []
     for name, (median, spread, is_logarithmic) in POPULATION.items():
         value = figures.get(name, median)
-        away.append((np.log(max(value / median, 1e-9)) if is_logarithmic else value - median) / spread)
+        away.append(
+            (np.log(max(value / median, 1e-9)) if is_logarithmic else value - median) / spread
+        )
     return np.clip(away, -MOST_DEVIATIONS, MOST_DEVIATIONS)
 
 
@@ -93,7 +95,10 @@ class Belief(NamedTuple):
             "carnot_share": wet.carnot_share,
         }
         if wet.tank:
-            stated |= {"taps_kwh_per_day": wet.tank.taps_kwh_per_day, "tank_litres": wet.tank.litres}
+            stated |= {
+                "taps_kwh_per_day": wet.tank.taps_kwh_per_day,
+                "tank_litres": wet.tank.litres,
+            }
         deviations = [_STATED_DEVIATIONS if name in stated else 1.0 for name in POPULATION]
         return cls(point_of(stated), np.diag(np.square(deviations)))
 

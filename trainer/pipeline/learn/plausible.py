@@ -33,7 +33,9 @@ def plausible_batch(
     for figures in drawn:
         home = home_with(fit.home, figures)
         wet, control = home.wet, "degree_minutes" if rng.random() < 0.6 else "flow"
-        changes: dict[str, object] = {"heating": wet.heating.model_copy(update={"control": control})}
+        changes: dict[str, object] = {
+            "heating": wet.heating.model_copy(update={"control": control})
+        }
         if wet.pv:
             peak_kw = wet.pv.peak_kw * rng.lognormal(0, _PV_LOG_ERROR)
             changes["pv"] = wet.pv.model_copy(update={"peak_kw": peak_kw})
