@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 
 import tomlkit
 
-from benchmarks.learn_fit import DAYS, ZONE
+from benchmarks.learn_fit import DAYS, ZONE, midnight
 from benchmarks.learn_saving import CASES
 from heatpilot.trainer.data.sources import generated_season
 from heatpilot.trainer.hil.bench import open_bench
@@ -37,7 +37,7 @@ SETTINGS = {
 
 def play_to_the_agent(house, log):
     scenario = scenario_for(house, Scenario(days=DAYS))
-    season = generated_season(1, datetime(2025, 11, 10), DAYS + 1, ZONE)
+    season = generated_season(1, midnight(2025, 11, 10), DAYS + 1, ZONE)
     with open_bench(SETTINGS) as bench:
         assert not play(bench, scenario, house, season).breakdown
         shutil.copy(next(bench.agent.log.parent.glob("*.log.jsonl")), log)

@@ -8,6 +8,7 @@ import time
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -32,6 +33,10 @@ from tests.support.wet_logs import lines_of, logged_rows
 ZONE, DAYS = "Europe/Berlin", 21
 SHIFT = Lever(kind="curve_shift", lowest=-5, highest=5, step=1, neutral=0, writes_per_day=24)
 SENSOR_SETS = {"all": OPTIONAL_SENSORS, "electricity": ("power_w",), "none": ()}
+
+
+def midnight(*date):
+    return datetime(*date, tzinfo=ZoneInfo(ZONE))
 
 
 def setup_for(home, folder):
@@ -62,7 +67,7 @@ def generated_homes(rng, count):
 def main(count=20, seed=0):
     rng = np.random.default_rng(seed)
     homes = list(generated_homes(rng, count))
-    start = datetime(2026, 1, 5)
+    start = midnight(2026, 1, 5)
     seasons = [generated_season(100 * seed + n, start, DAYS + 1, ZONE) for n in range(count)]
     batch = WetBatch.of(homes, Outside.of(seasons), rng, draws_unknowns=True)
     starter = GuardedWetActor(ActorFile.load(WET_ACTOR), batch.home, batch.levers)

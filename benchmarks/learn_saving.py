@@ -1,18 +1,17 @@
 """What one round of `learn` gains, beside an actor that was told the true house. All is simulated.
 
-Each home runs for three weeks, and is then scored on six other weeks and against its cheapest curve.
+Each home runs for three weeks, and is then scored on six others, against its cheapest curve.
 
 python -m benchmarks.learn_saving [SEED] [CASE ...]
 """
 
 import sys
 import time
-from datetime import datetime
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.learn_fit import DAYS, ZONE, setup_for
+from benchmarks.learn_fit import DAYS, ZONE, midnight, setup_for
 from heatpilot.models import WET_ACTOR
 from heatpilot.shared.actor_file import ActorFile
 from heatpilot.trainer.algorithms.devices import TorchScope
@@ -54,8 +53,8 @@ WEEKS = 6
 def main(seed=0, *cases):
     seed, starter = int(seed), ActorFile.load(WET_ACTOR)
     settings = choose_settings({"seed": seed}, "", WET_FINE_TUNING)
-    season = generated_season(seed, datetime(2025, 11, 10), DAYS + 1, ZONE)
-    starts = datetime(2025, 12, 1), datetime(2026, 1, 12), datetime(2026, 2, 23)
+    season = generated_season(seed, midnight(2025, 11, 10), DAYS + 1, ZONE)
+    starts = midnight(2025, 12, 1), midnight(2026, 1, 12), midnight(2026, 2, 23)
     tests = [generated_season(900 + n, at, WEEKS * 7 // 3 + 1, ZONE) for n, at in enumerate(starts)]
     told = {}
     for case in cases or CASES:
@@ -90,7 +89,8 @@ def main(seed=0, *cases):
         for name, scores in zip(("starter", "told", "learned"), (*rivals, learned), strict=True):
             print(
                 f"  {name:8} saves {scores.saving_percent(alone)[0]:5.1f} %, with "
-                f"{scores.cold_kh_per_week[0]:.2f} K h a week under the band, and its largest "
+                f"{scores.cold_kh_per_week[0]:.2f} K h a week under the band, "
+                f"{scores.missing_tap_percent[0]:.2f} % of tap heat missing, and its largest "
                 f"miss at {scores.excess(alone)[0]:.2f} of the allowance",
                 flush=True,
             )

@@ -14,6 +14,7 @@ from heatpilot.trainer.cli.fleet import fleet
 from heatpilot.trainer.cli.health import health
 from heatpilot.trainer.cli.hil import hil
 from heatpilot.trainer.cli.init import init
+from heatpilot.trainer.cli.learn import learn
 from heatpilot.trainer.cli.rollout import rollout
 from heatpilot.trainer.cli.train import train
 from heatpilot.trainer.cli.transfer import transfer
@@ -25,7 +26,7 @@ app = Typer(
     context_settings={"help_option_names": ["--help", "-h"]},
 )
 for panel, commands in {
-    "One home": (demo, init, data, fit, transfer, train, export, evaluate, hil),
+    "One home": (demo, init, learn, data, fit, transfer, train, export, evaluate, hil),
     "Many homes": (fleet, health),
     "Research": (continual,),
 }.items():

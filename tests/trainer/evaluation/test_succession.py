@@ -9,7 +9,9 @@ BILLS = np.linspace(20, 40, HOUSES)
 
 
 def scores(share_of_bill, **misses):
-    fields = dict.fromkeys(WetScores._fields, 0.0) | misses | {"cost_per_week": BILLS * share_of_bill}
+    fields = (
+        dict.fromkeys(WetScores._fields, 0.0) | misses | {"cost_per_week": BILLS * share_of_bill}
+    )
     return WetScores(**{name: np.broadcast_to(value, HOUSES) for name, value in fields.items()})
 
 

@@ -1,4 +1,4 @@
-"""What a log shows without a model of the house: the tank's thermostat, the PV and the base load."""
+"""What a log shows without a model of the house: the tank's thermostat, PV and base load."""
 
 from itertools import product
 

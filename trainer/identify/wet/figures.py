@@ -34,7 +34,7 @@ POPULATION = {
     "aperture_m2_k_per_kw": Usual(22, 0.55),
     "gains_k": Usual(2.1, 0.45),
     "design_flow_share": Usual(1, 0.22),  # of the flow over the room that is usual for the emitters
-    # The pump's curve less the one that the house needs, as shares of the design flow over the room.
+    # The pump's curve less the one that the house needs, in shares of design flow over the room.
     "curve_offset": Usual(0.04, 0.1, is_logarithmic=False),
     "curve_tilt": Usual(0, 0.12, is_logarithmic=False),
     "flow_k_per_shift": Usual(1, 0.3),

@@ -28,7 +28,7 @@ _MAD_TO_DEVIATION = 1.48
 # No sensor is believed more closely than this. The tank's is a share of its heat.
 _LEAST_MISSES = {"indoor_c": 0.04, "flow_c": 0.3, "heat_w": 60, "power_w": 20, "tank_c": 0.2}
 # The model is simpler than a home, and meters err. No length of log removes these deviations.
-_MODEL_ERRORS = np.array([0.08 if name == "heat_loss_w_per_k" else 0.25 for name in POPULATION])
+_MODEL_ERRORS = np.array([0.14 if name == "heat_loss_w_per_k" else 0.25 for name in POPULATION])
 _WORST_MISSES = {"indoor_c": 0.6, "flow_c": 6.0}
 _WORST_METER_SHARE = 0.6
 # One miss in so many counts as new, when the two kinds of emitter are compared.

@@ -39,7 +39,7 @@ class Record(NamedTuple):
 
     @classmethod
     def of(cls, logs: Sequence[HouseLog], lever: Lever, timezone: str) -> Self:
-        """The earlier of two logs counts where both have a step. Raises a UserError if too short."""
+        """Where two logs have a step, the first counts. Too few days raise a UserError."""
         steps = _joined(logs, lever.kind)
         is_alone, setting = steps["is_left_alone"] > 0, steps[lever.kind]
         own_shifts = setting[is_alone].dropna() if lever.kind == "curve_shift" else setting[:0]

@@ -49,7 +49,7 @@ def plausible_batch(
 
 
 def _outside(record: Record, tariff: Tariff, count: int, rng: np.random.Generator) -> Outside:
-    """Generated weeks. Half take the log's weather, and half its prices, from a day drawn by lot."""
+    """Generated weeks. Half take the log's weather, and half its prices, from a random day."""
     outside, own = generated_outside(rng, [TEMPERATE] * count), record.outside
     midnights = np.flatnonzero(own.hour_of_week[0, : 1 - STEPS_PER_DAY] % 24 == 0)
     days = midnights[:, None] + np.arange(STEPS_PER_DAY)

@@ -36,7 +36,7 @@ class Candidate(NamedTuple):
 
 
 def read_setup(config: Path | None) -> LearnerSetup:
-    """The agent reads its own file and variables, in a process, as the trainer may not import it."""
+    """The agent reads its own settings, in a process, as the trainer may not import it."""
     command = [sys.executable, "-P", "-m", SETUP_MODULE, *([str(config)] if config else [])]
     done = subprocess.run(command, stdout=subprocess.PIPE)
     if done.returncode == USER_ERROR:

@@ -36,7 +36,7 @@ from heatpilot.trainer.sim.wet.scenarios import WetBatch
 from heatpilot.trainer.sim.wet.tables import Emitter, Heating, WetHome, WetSystem
 from heatpilot.trainer.tasks.transfer import Source, Transfer
 from heatpilot.trainer.tasks.wet.task import WetTask
-from heatpilot.trainer.tasks.wet.training import _first_networks
+from heatpilot.trainer.tasks.wet.training import first_wet_networks
 
 FIT_NAME = "fit.json"
 # Of the last fit. Rounds share most of their days, so it must not count as new evidence.
@@ -135,9 +135,10 @@ def describe(record: Record, fit: WetFit) -> str:
         return f"{figures[name]:.0f} {unit} ({low:.0f} to {high:.0f})"
 
     is_metered = {"heat_w", "power_w"} & {*record.sensors}
+    days = len(record.scored) / STEPS_PER_DAY
     lines = [
-        f"Fitted to {len(record.scored) / STEPS_PER_DAY:.0f} days, from {', '.join(fit.misses)}. The room is "
-        f"typically {fit.misses['indoor_c']:.2f} K off. Ranges hold the truth 9 times in 10.",
+        f"Fitted to {days:.0f} days, from {', '.join(fit.misses)}. The room is "
+        f"typically {fit.misses['indoor_c']:.2f} K off. In brackets is each 90 % range.",
         f"  Heat loss: {ranged('heat_loss_w_per_k', 'W/K')}"
         + ("" if is_metered else ", a guess, as no meter shows the home's size"),
         f"  Time constant: {ranged('time_constant_h', 'h')}",
@@ -156,7 +157,7 @@ def transferred(
     """Its context is the mean of the homes', as it cannot be told which of them is true."""
     context = context_of(train.home.map(torch.from_numpy)).mean(0, keepdim=True)
     task = WetTask(train, validation, context)
-    trainer = Trainer(task, settings, partial(_first_networks, task, settings, Transfer(source)))
+    trainer = Trainer(task, settings, partial(first_wet_networks, task, settings, Transfer(source)))
     trainer.run_to_end()
     return trainer.best
 

@@ -79,7 +79,9 @@ def write_log(setup, rows):
 
 def test_the_settings_are_the_agents_own_with_presets_and_variables(tmp_path, monkeypatch):
     config = tmp_path / "edge.toml"
-    config.write_text('state_dir = "state"\nactor = "mine.onnx"\n[output]\npreset = "heishamon-shift"')
+    config.write_text(
+        'state_dir = "state"\nactor = "mine.onnx"\n[output]\npreset = "heishamon-shift"'
+    )
     monkeypatch.setenv("HEATPILOT_CLOCK", "mqtt")
     setup = site.read_setup(config)
     assert setup.path(site.LEARNED) == tmp_path / "state/home.played.learned.onnx"
