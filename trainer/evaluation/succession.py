@@ -11,9 +11,9 @@ from heatpilot.trainer.evaluation.wet.runs import WetScores
 from heatpilot.trainer.sim.conditions import Trajectory
 from heatpilot.trainer.sim.wet import comfort
 
-_COLD, _COLDEST = "kelvin-hours a week under the band", "kelvin under the band at worst"
-_HOT, _TAPS = "kelvin-hours a week over the band", "per cent of the taps' heat missing"
-_STARTS = "starts a day more than the pump alone"
+_COLD, _COLDEST = "kelvin-hours under the band", "worst falls under the band"
+_HOT, _TAPS = "kelvin-hours over the band", "shortfalls at the taps"
+_STARTS = "extra starts"
 _ALLOWED = {
     _COLD: comfort.MOST_COLD_KH_A_WEEK,
     _COLDEST: comfort.MOST_COLD_K,
@@ -78,12 +78,11 @@ class Succession(NamedTuple):
 
         gains = points(in_charge) - points(candidate)
         gain, error = float(gains.mean()), float(gains.std(ddof=1) / np.sqrt(len(gains)))
-        objections = [
-            f"it has {ours:.2f} {name}, where {most:.2f} is allowed"
-            for name, misses in candidate.misses.items()
-            if not (ours := misses.mean())
-            <= (most := max(_ALLOWED[name], in_charge.misses[name].mean()))
-        ]
+        objections = []
+        for name, most in allowed.items():
+            ours, theirs = (np.mean(one.misses[name] / most) for one in (candidate, in_charge))
+            if not ours <= max(theirs, 1):
+                objections.append(f"its {name} are {ours:.2f} times what is allowed")
         if not points(candidate).mean() < points(alone).mean():
             objections.append("it does no better than the pump alone")
         if not gain > (needed := _LEAST_GAIN_POINTS + _STANDARD_ERRORS * error):

@@ -9,7 +9,7 @@ from scipy.optimize import least_squares
 from heatpilot.shared.arrays import Bools, Floats, Ints
 from heatpilot.shared.steps import STEPS_PER_DAY
 from heatpilot.trainer.identify.history import History
-from heatpilot.trainer.identify.layouts import RANGES, Layout, build, parameters_of
+from heatpilot.trainer.identify.layouts import RANGES, USUAL_HOUSE, Layout, build, parameters_of
 from heatpilot.trainer.identify.predictor import GreyBoxModel, Prediction
 from heatpilot.trainer.sim.house import HEAT, OUTDOOR, SOLAR
 
@@ -21,6 +21,8 @@ _EVIDENCE_PER_DAY = 24
 # is its length to this power.
 _HORIZON_WEIGHT_EXPONENT = -0.5
 _LEAST_ERROR_K = 0.01
+# Where the room hardly moves, that bias is most of what the forecasts show, so they count for less.
+_EVIDENCE_PER_DAY_BESIDE_USUAL = 2
 _ROUNDS, _MOST_TRIALS, _TOLERANCE = 3, 25, 1e-3
 _LEAST_LIFT_K = 3.0
 _NUDGE = 1e-4
@@ -79,11 +81,17 @@ class Estimate:
         return np.asarray(np.sqrt(np.diag(slopes.T @ self.covariance @ slopes)))
 
 
-def estimate(layout: Layout, forecasts: ForecastSample, start: Estimate | None = None) -> Estimate:
+def estimate(
+    layout: Layout,
+    forecasts: ForecastSample,
+    start: Estimate | None = None,
+    *,
+    leans_on_usual: bool = False,
+) -> Estimate:
     """The parameters that forecast best. `start` may be of a smaller layout, or other days."""
     history = forecasts.history
     names = parameters_of(layout, has_sun=bool(history.inputs[SOLAR].any()))
-    lowest, usual, highest, spread = _ranges(names)
+    lowest, usual, highest, spread = _ranges(names, leans_on_usual)
     first = dict(zip(names, usual.tolist(), strict=True))
     if start:
         first |= {name: start.point[name] for name in names if name in start.point}
@@ -91,7 +99,8 @@ def estimate(layout: Layout, forecasts: ForecastSample, start: Estimate | None =
     template = Estimate(layout, unit_w_per_k, first, np.zeros(0))
     counts = np.array([len(ends) for ends in forecasts.ends.values()])
     by_horizon = np.array(list(forecasts.ends), dtype=float) ** _HORIZON_WEIGHT_EXPONENT
-    shares = np.sqrt(_EVIDENCE_PER_DAY * forecasts.days * by_horizon / by_horizon.sum() / counts)
+    evidence = _EVIDENCE_PER_DAY_BESIDE_USUAL if leans_on_usual else _EVIDENCE_PER_DAY
+    shares = np.sqrt(evidence * forecasts.days * by_horizon / by_horizon.sum() / counts)
 
     def residuals(point: Floats, weights: Floats) -> Floats:
         residuals_k = np.concatenate(forecasts.residuals_k(template.model(point)))
@@ -121,9 +130,12 @@ def estimate(layout: Layout, forecasts: ForecastSample, start: Estimate | None =
     return Estimate(layout, unit_w_per_k, dict(zip(names, point.tolist(), strict=True)), covariance)
 
 
-def _ranges(names: list[str]) -> Floats:
+def _ranges(names: list[str], leans_on_usual: bool = False) -> Floats:
     """(4, parameters): the fields of `Range`, on the scale of the search."""
     ranges = np.array([RANGES[name] for name in names], dtype=float).T
+    for place, name in enumerate(names):
+        if leans_on_usual and name in USUAL_HOUSE:
+            ranges[[1, 3], place] = USUAL_HOUSE[name]
     is_logarithmic = [RANGES[name].is_logarithmic for name in names]
     ranges[:3, is_logarithmic] = np.log(ranges[:3, is_logarithmic])
     return ranges

@@ -12,7 +12,7 @@ from heatpilot.trainer.data.logs.house_log import HouseLog
 from heatpilot.trainer.identify import identifiability
 from heatpilot.trainer.identify.estimate import Estimate, ForecastSample, estimate
 from heatpilot.trainer.identify.history import Days, History, split_days, usable_days
-from heatpilot.trainer.identify.layouts import LAYOUTS, Layout
+from heatpilot.trainer.identify.layouts import LAYOUTS, USUAL_LAYOUT, Layout
 from heatpilot.trainer.identify.predictor import Prediction, persistence, rmse_k
 from heatpilot.trainer.identify.preprocess import with_heat_on_time, without_patchy_sun
 from heatpilot.trainer.identify.pump import FittedPump, fit_pump
@@ -36,6 +36,10 @@ _GROUND = (
     "ground, a cellar or rooms that were not logged."
 )
 _LATE = "The room warms before the heat is logged, so the heat was taken as {} minutes earlier."
+_USUAL = (
+    "The log shows the heat loss, but hardly how fast the house warms, so that is mostly a usual "
+    "house's, with a wide uncertainty. A setback of 2 to 3 K each night would show it."
+)
 _REPEATING = (
     "A day ahead, yesterday's reading is nearer than the model. That is usual where a thermostat "
     "repeats each day, and makes up for heat that nobody logged."
@@ -60,11 +64,14 @@ class Fit:
     network: Network
     figures: KeyFigures
     uncertainty: Uncertainty
+    leans_on_usual: bool = False  # the log had too little variation to do without a prior
 
     @property
     def caveats(self) -> tuple[str, ...]:
         errors_k = self.held_out_rmse_k
         caveats = list(self.pump.caveats)
+        if self.leans_on_usual:
+            caveats.append(_USUAL)
         if self.network.ground_c is not None:
             caveats.append(_GROUND.format(self.figures.ground_loss_w_per_k, self.network.ground_c))
         if self.log.solar_w_m2 is None:
@@ -77,7 +84,7 @@ class Fit:
 
 
 def fit_log(log: HouseLog, given_pump: Mapping[str, Any] | None = None) -> Fit:
-    """Identifies a house from its log. A log that cannot tell raises a UserError.
+    """Identifies a house from its log. A log that says nothing raises a UserError.
 
     `given_pump` holds settings of [heat_pump].
     """
@@ -87,9 +94,59 @@ def fit_log(log: HouseLog, given_pump: Mapping[str, Any] | None = None) -> Fit:
     history = History.of(log, pump.heat_kw)
     identifiability.require_days(log, len(usable_days(history)))
     days = split_days(history)
-    identifiability.require_variation(log, history, days)
-    late_steps, history = with_heat_on_time(log, pump.heat_kw, days)
+    try:
+        identifiability.require_variation(log, history, days)
+        return _free_fit(log, pump, days)
+    except identifiability.InconclusiveError:
+        if not identifiability.heat_follows_weather(history, days):
+            raise
+    return _fit_near_usual(log, pump, history, days)
 
+
+def _fit_near_usual(log: HouseLog, pump: FittedPump, history: History, days: Days) -> Fit:
+    """One layout, with the usual house as a firm prior."""
+    seen = ForecastSample(history, days.fitting | days.choosing)
+    chosen = estimate(USUAL_LAYOUT, seen, leans_on_usual=True)
+    prediction, held_out = _try_on_held_out(chosen, estimate(LAYOUTS[0], seen), history, days)
+    everything = ForecastSample(history, days.usable)
+    final = estimate(USUAL_LAYOUT, everything, chosen, leans_on_usual=True)
+    network = final.model().network
+    figures = KeyFigures.of(network)
+    identifiability.require_a_building(log, figures, pump.has_true_sizes)
+    knows_sun = log.solar_w_m2 is not None
+    return Fit(
+        log,
+        history,
+        days,
+        pump,
+        0,
+        {USUAL_LAYOUT: ForecastSample(history, days.choosing).typical_error_k(chosen.model())},
+        USUAL_LAYOUT,
+        prediction,
+        held_out,
+        network,
+        figures,
+        as_uncertainty(std_errors_percent(final), figures, knows_sun, leans_on_usual=True),
+        leans_on_usual=True,
+    )
+
+
+def _try_on_held_out(
+    chosen: Estimate, simplest: Estimate, history: History, days: Days
+) -> tuple[Prediction, dict[ForecasterName, dict[int, float]]]:
+    prediction = Prediction.of(chosen.model(), history)
+    return prediction, {
+        "fitted model": rmse_k(prediction.ahead, history, days.held_out),
+        "one-state model": rmse_k(
+            Prediction.of(simplest.model(), history).ahead, history, days.held_out
+        ),
+        "persistence": rmse_k(persistence(history), history, days.held_out),
+    }
+
+
+def _free_fit(log: HouseLog, pump: FittedPump, days: Days) -> Fit:
+    """The layout that forecasts best, with priors that hardly count."""
+    late_steps, history = with_heat_on_time(log, pump.heat_kw, days)
     candidates = _estimate_each_layout(ForecastSample(history, days.fitting))
     choosing = ForecastSample(history, days.choosing)
     choices_k = {one.layout: choosing.typical_error_k(one.model()) for one in candidates}
@@ -97,14 +154,7 @@ def fit_log(log: HouseLog, given_pump: Mapping[str, Any] | None = None) -> Fit:
 
     seen = ForecastSample(history, days.fitting | days.choosing)
     chosen, simplest = (estimate(one.layout, seen, one) for one in (best, candidates[0]))
-    prediction = Prediction.of(chosen.model(), history)
-    held_out: dict[ForecasterName, dict[int, float]] = {
-        "fitted model": rmse_k(prediction.ahead, history, days.held_out),
-        "one-state model": rmse_k(
-            Prediction.of(simplest.model(), history).ahead, history, days.held_out
-        ),
-        "persistence": rmse_k(persistence(history), history, days.held_out),
-    }
+    prediction, held_out = _try_on_held_out(chosen, simplest, history, days)
 
     everything = ForecastSample(history, days.usable)
     final = estimate(chosen.layout, everything, chosen)
@@ -132,7 +182,7 @@ def fit_log(log: HouseLog, given_pump: Mapping[str, Any] | None = None) -> Fit:
         held_out,
         network,
         figures,
-        as_uncertainty(std_errors, figures, knows_sun=log.solar_w_m2 is not None),
+        as_uncertainty(std_errors, figures, log.solar_w_m2 is not None, leans_on_usual=False),
     )
 
 

@@ -20,6 +20,7 @@ _LEAST_ROOM_SWING_K, _LEAST_OUTDOOR_SWING_K, _LEAST_LIFT_K = 0.1, 0.5, 3.0
 _MOST_SHARE_OF_PERSISTENCE = 0.6
 _GOOD_ENOUGH_K = 0.15  # little more than a sensor's step
 _LEAST_HEAT_EFFECT = 1.05
+_LEAST_DAILY_SWING, _LEAST_CORRELATION = 0.01, 0.5
 _MOST_LOSS_ERROR_PERCENT, _MOST_WARMING_ERROR_PERCENT = 35, 14
 # From a small passive house to a large block. Heat in the wrong unit is a thousand times off.
 _LOSS_RANGE_W_PER_K, _MASS_RANGE_KWH_PER_K = (10, 100_000), (0.1, 5_000)
@@ -29,8 +30,12 @@ _RECORD = "Record two weeks or more of cold weather"
 _WITH_SETBACK = f"{_RECORD}, with the heating turned down by 2 to 3 K each night"
 
 
-def refusal(log: HouseLog, reason: str, cure: str) -> UserError:
-    return UserError(
+class InconclusiveError(UserError):
+    """The log does not show how fast its house warms. It may still show the heat loss."""
+
+
+def refusal(log: HouseLog, reason: str, cure: str, kind: type[UserError] = UserError) -> UserError:
+    return kind(
         f"{log.name}: {reason}, so no model was written. {cure}. Until then, `heatpilot init` "
         "estimates the house without a log."
     )
@@ -64,23 +69,37 @@ def require_variation(log: HouseLog, history: History, days: Days) -> None:
     steps = days.usable & history.can_score(1)
     indoor_c = history.indoor_c[steps]
     heat_kw, outdoor_c = history.inputs[[HEAT, OUTDOOR]][:, steps]
-    if heat_kw.std() <= _LEAST_HEAT_SWING * heat_kw.mean():
-        raise refusal(log, "there is no variation in the heat", _WITH_SETBACK)
-    if indoor_c.std() < _LEAST_ROOM_SWING_K:
-        raise refusal(log, "there is no variation in the room's temperature", _WITH_SETBACK)
     if outdoor_c.std() < _LEAST_OUTDOOR_SWING_K:
         reason = "there is no variation in the outdoor temperature"
         raise refusal(log, reason, f"Check its column and its sensor. {_RECORD}")
     if (lift_k := np.mean(indoor_c - outdoor_c)) < _LEAST_LIFT_K:
         reason = f"the room is on average {lift_k:+.1f} K from outdoors, which shows no heat loss"
         raise refusal(log, reason, f"Check that the two columns are not swapped. {_RECORD}")
+    if heat_kw.std() <= _LEAST_HEAT_SWING * heat_kw.mean():
+        raise refusal(log, "there is no variation in the heat", _WITH_SETBACK, InconclusiveError)
+    if indoor_c.std() < _LEAST_ROOM_SWING_K:
+        # A reading that never moves is a setpoint, or a dead sensor's.
+        kind = InconclusiveError if np.ptp(indoor_c) else UserError
+        raise refusal(log, "there is no variation in the room's temperature", _WITH_SETBACK, kind)
+
+
+def heat_follows_weather(history: History, days: Days) -> bool:
+    """Whether colder days took more heat, as they do in any heated house."""
+    steps = np.flatnonzero(days.usable & (history.sound_steps > 0))
+    day, counts = np.unique(steps // STEPS_PER_DAY, return_inverse=True, return_counts=True)[1:]
+    heat_kw, outdoor_c = (
+        np.bincount(day, series) / counts for series in history.inputs[[HEAT, OUTDOOR]][:, steps]
+    )
+    if heat_kw.std() <= _LEAST_DAILY_SWING * heat_kw.mean() or not outdoor_c.std():
+        return False
+    return bool(np.corrcoef(heat_kw, -outdoor_c)[0, 1] > _LEAST_CORRELATION)
 
 
 def require_heat_to_matter(log: HouseLog, error_k: float, error_with_even_heat_k: float) -> None:
     if error_with_even_heat_k < _LEAST_HEAT_EFFECT * error_k:
         reason = "the room does not clearly follow the heat"
         cure = "Check that the heat's column is this room's, and its clock the same"
-        raise refusal(log, reason, f"{cure}. {_WITH_SETBACK}")
+        raise refusal(log, reason, f"{cure}. {_WITH_SETBACK}", InconclusiveError)
 
 
 def require_a_building(log: HouseLog, figures: KeyFigures, has_true_sizes: bool) -> None:
@@ -109,7 +128,9 @@ def require_skill(
             f"on the held-out days the best model misses the room by {errors_k[24]:.2f} K a day "
             f"ahead, and yesterday's reading by only {persistence_k[24]:.2f} K"
         )
-        raise refusal(log, reason, f"{_WITH_SETBACK}, and no stove lit or window left open")
+        raise refusal(
+            log, reason, f"{_WITH_SETBACK}, and no stove lit or window left open", InconclusiveError
+        )
 
 
 def require_confidence(log: HouseLog, std_errors_percent: KeyFigures) -> None:
@@ -121,4 +142,4 @@ def require_confidence(log: HouseLog, std_errors_percent: KeyFigures) -> None:
             reason = (
                 f"there is too little variation to find {what}, which may be {percent:.0f} % off"
             )
-            raise refusal(log, reason, _WITH_SETBACK)
+            raise refusal(log, reason, _WITH_SETBACK, InconclusiveError)

@@ -58,6 +58,19 @@ RANGES = {
     "ground link": Range(0, 0.1, 1.5, 0.5),
     "ground temperature_c": Range(0, 12, 22, 5),
 }
+# For a log with little variation: the usual house, and how houses differ, as (usual, spread).
+USUAL_LAYOUT = ("room", "fabric", "emitter")
+USUAL_HOUSE = {
+    "room capacity_h": (7, 0.5),
+    "room sun_k_per_kw_m2": (11, 7),
+    "room gains_k": (2, 1),
+    "fabric capacity_h": (55, 0.5),
+    "fabric link": (9, 0.4),
+    "fabric share_of_loss": (0.55, 0.15),
+    "fabric sun_k_per_kw_m2": (11, 7),
+    "emitter lag_h": (0.5, 0.7),
+    "emitter share_of_heat": (0.9, 0.1),
+}
 # A log cannot tell a hot, light emitter from a cool, heavy one, nor weigh a sensor.
 _EMITTER_LINK, _SENSOR_LINK = 1.3, 0.01
 

@@ -16,6 +16,8 @@ _LEAST_PERCENT = 3
 _LEAST_PERCENT_WITHOUT_SUN = 12
 # Days can agree on a bias, which their scatter does not show.
 _BIAS_ALLOWANCE = 1.5
+# Of a house that is mostly the usual one, in the order of `Uncertainty`.
+_LEAST_PERCENTS_OF_USUAL = (15, 60, 80, 50)
 
 
 class KeyFigures(NamedTuple):
@@ -47,11 +49,14 @@ def std_errors_percent(estimate: Estimate) -> KeyFigures:
     return KeyFigures(*(100 * shares).tolist())
 
 
-def as_uncertainty(std_errors: KeyFigures, figures: KeyFigures, knows_sun: bool) -> Uncertainty:
+def as_uncertainty(
+    std_errors: KeyFigures, figures: KeyFigures, knows_sun: bool, leans_on_usual: bool
+) -> Uncertainty:
     """The uncertainty for the house file: the standard errors, widened and bounded."""
     least = _LEAST_PERCENT if knows_sun else _LEAST_PERCENT_WITHOUT_SUN
     percents = np.clip(_BIAS_ALLOWANCE * np.array(std_errors), least, MOST_PERCENT)
-    loss, mass, first_hour, solar, *_ = percents.round()
+    floors = _LEAST_PERCENTS_OF_USUAL if leans_on_usual else 0
+    loss, mass, first_hour, solar = np.maximum(percents[:4], floors).round()
     return Uncertainty(
         heat_loss_percent=loss,
         thermal_mass_percent=mass,

@@ -87,13 +87,21 @@ def test_a_forecast_sees_no_later_reading():
         (lambda log: replace(log, heat=log.heat * 0 + 3), "no variation in the heat"),
         (lambda log: replace(log, indoor_c=log.outdoor_c, outdoor_c=log.indoor_c), "no heat loss"),
         (lambda log: replace(log, heat=log.heat.max() - log.heat), "does not clearly follow"),
-        (lambda _: log_of("no setback"), "variation"),
-        (lambda _: log_of("heating curve"), "too little variation"),
+        (lambda log: replace(log, indoor_c=log.indoor_c * 0 + 21), "no variation in the room"),
     ],
 )
 def test_a_log_that_cannot_tell_is_refused_with_what_to_record(spoil, reason):
     with pytest.raises(UserError, match=f"{reason}.*no model was written.*Record two weeks"):
         fit_log(spoil(log_of()))
+
+
+@pytest.mark.parametrize("control", ["no setback", "heating curve"])
+def test_a_log_with_little_variation_gives_the_heat_loss_and_says_what_it_assumed(control):
+    fit = fit_log(log_of(control))
+    true_w_per_k = 1000 / HOUSE.dynamics.steady_gains()[0]
+    assert fit.figures.heat_loss_w_per_k == pytest.approx(true_w_per_k, rel=0.15)
+    assert fit.uncertainty.first_hour_percent >= 80
+    assert any("usual house" in caveat for caveat in fit.caveats)
 
 
 def test_the_pump_gets_the_effects_that_its_meter_shows_and_no_others():
