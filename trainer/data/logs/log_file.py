@@ -127,7 +127,7 @@ def _coverage(path: Path, log: HouseLog, needs_heat: bool) -> list[str]:
         if np.isnan(values).all():
             cure = "give `weather=`" if values is log.outdoor_c else "record it for some weeks"
             raise UserError(f"{path}: no quarter-hour has a known {what}; {cure}")
-    is_gap = np.isnan(list(needed.values())).any(axis=0)
+    is_gap = np.isnan(np.sum(list(needed.values()), axis=0))
     gaps = int(np.count_nonzero(np.diff(is_gap.astype(int), prepend=0) == 1))
     lost = f"{counted(gaps, 'gap')} of {is_gap.sum() * STEP_H:g} h in all"
     days = f"{len(is_gap) / STEPS_PER_DAY:.1f} days from {log.start:%Y-%m-%d %H:%M} UTC"

@@ -27,12 +27,13 @@ class Usual(NamedTuple):
     is_logarithmic: bool = True
 
 
-# Sizes are given against the heat loss, as a log without a meter shows only those ratios.
+# Most sizes are given against the heat loss, as a log without a meter shows only those ratios.
 POPULATION = {
     "heat_loss_w_per_k": Usual(170, 0.55),
-    "time_constant_h": Usual(65, 0.6),
-    "aperture_m2_k_per_kw": Usual(22, 0.55),
-    "gains_k": Usual(2.1, 0.45),
+    "time_constant_h": Usual(58, 0.6),
+    # As if the home had the median heat loss. They grow with its root.
+    "solar_aperture_m2": Usual(3.6, 0.5),
+    "internal_gains_w": Usual(360, 0.3),
     "design_flow_share": Usual(1, 0.22),  # of the flow over the room that is usual for the emitters
     # The pump's curve less the one that the house needs, in shares of design flow over the room.
     "curve_offset": Usual(0.04, 0.1, is_logarithmic=False),
@@ -46,6 +47,7 @@ POPULATION = {
     "room_mass": Usual(0.9, 0.55),
     "room_to_fabric": Usual(1, 0.5),
     "emitter_mass": Usual(1.1, 0.45),
+    "room_loss_share": Usual(0.55, 0.12, is_logarithmic=False),
     "solar_room_share": Usual(0.55, 0.12, is_logarithmic=False),
     "outdoor_damping_h": Usual(2, 1.0),
     "flow_sensor_error_k": Usual(0, 0.9, is_logarithmic=False),
@@ -124,6 +126,7 @@ class Belief(NamedTuple):
 def home_with(known: WetHome, figures: Figures) -> WetHome:
     """The home that has these figures, and otherwise what is `known`."""
     wet, loss_kw_per_k = known.wet, figures["heat_loss_w_per_k"] / 1000
+    size = (figures["heat_loss_w_per_k"] / POPULATION["heat_loss_w_per_k"].median) ** 0.5
     over_room_k = USUAL_FLOW_OVER_ROOM_K[wet.emitter] * figures["design_flow_share"]
     over_room_k = min(over_room_k, 55)
     heating = {
@@ -139,8 +142,8 @@ def home_with(known: WetHome, figures: Figures) -> WetHome:
         update={
             "heat_loss_w_per_k": figures["heat_loss_w_per_k"],
             "thermal_mass_kwh_per_k": loss_kw_per_k * figures["time_constant_h"],
-            "solar_aperture_m2": loss_kw_per_k * figures["aperture_m2_k_per_kw"],
-            "internal_gains_w": 1000 * loss_kw_per_k * figures["gains_k"],
+            "solar_aperture_m2": size * figures["solar_aperture_m2"],
+            "internal_gains_w": size * figures["internal_gains_w"],
             "carnot_share": figures["carnot_share"],
             "heating": wet.heating.model_copy(update=heating),
             "tank": wet.tank and wet.tank.model_copy(update=tank),
@@ -163,10 +166,12 @@ def parameters_with(home: WetHome, figures: Figures) -> Parameters:
     usual = parameters_of(home.wet, home.heat_pump, ROOM_C)
     room_kwh_per_k = usual.room_kwh_per_k * figures["room_mass"]
     coupling = usual.coupling_kw_per_k * figures["room_to_fabric"]
-    through_fabric = usual.loss_kw_per_k - usual.room_loss_kw_per_k
+    room_loss = usual.loss_kw_per_k * figures["room_loss_share"]
+    through_fabric = usual.loss_kw_per_k - room_loss
     return usual._replace(
         room_kwh_per_k=room_kwh_per_k,
         fabric_kwh_per_k=home.wet.thermal_mass_kwh_per_k - room_kwh_per_k,
+        room_loss_kw_per_k=room_loss,
         coupling_kw_per_k=coupling,
         fabric_loss_kw_per_k=1 / (1 / through_fabric - 1 / coupling),
         emitter_kwh_per_k=usual.emitter_kwh_per_k * figures["emitter_mass"],

@@ -24,11 +24,15 @@ _NUDGE = 0.02
 _NUDGES = _NUDGE * np.eye(len(POPULATION) + 1, len(POPULATION), k=-1)
 _MOST_REPLAYS, _LONGEST_STEP, _SHORTEST_STEP = 10, 1.5, 0.05
 _FREEDOM = 4  # of Student's t, under which a stove or an open window counts for little
+# Wind and habits last for days, and show in all sensors at once. So a miss tells less than it seems.
+_TRUST = 0.25
 _MAD_TO_DEVIATION = 1.48
 # No sensor is believed more closely than this. The tank's is a share of its heat.
 _LEAST_MISSES = {"indoor_c": 0.04, "flow_c": 0.3, "heat_w": 60, "power_w": 20, "tank_c": 0.2}
 # The model is simpler than a home, and meters err. No length of log removes these deviations.
-_MODEL_ERRORS = np.array([0.14 if name == "heat_loss_w_per_k" else 0.25 for name in POPULATION])
+# The mass comes out too high, by about half in simulated homes.
+_OWN_ERRORS = {"heat_loss_w_per_k": 0.14, "time_constant_h": 0.6}
+_MODEL_ERRORS = np.array([_OWN_ERRORS.get(name, 0.25) for name in POPULATION])
 _WORST_MISSES = {"indoor_c": 0.6, "flow_c": 6.0}
 _WORST_METER_SHARE = 0.6
 # One miss in so many counts as new, when the two kinds of emitter are compared.
@@ -60,7 +64,7 @@ class _Noise(NamedTuple):
 
     size: float
     weight: float  # of each miss: under 1, as it partly repeats the one before
-    count: int
+    readings: int
 
     @classmethod
     def of(cls, name: str, misses: Floats) -> Self:
@@ -71,7 +75,7 @@ class _Noise(NamedTuple):
         usual = np.nan_to_num(misses).clip(-3 * size, 3 * size)
         alike = np.sum(usual[:, 1:] * usual[:, :-1]) / max(np.sum(usual**2), 1e-12)
         alike = float(np.clip(alike, 0, 0.95))
-        return cls(size, (1 - alike) / (1 + alike), count)
+        return cls(size, _TRUST * (1 - alike) / (1 + alike), count)
 
     def residuals(self, misses: Floats) -> Floats:
         """(homes, misses), such that half their squares are the log's negative log-likelihood."""
@@ -114,7 +118,9 @@ def _fit(replay: Replay, known: WetHome, prior: Belief) -> WetFit:
             point, misses = tried, tried_misses
         else:
             reach = min(reach, length) / 3
-    of_log = sum(noise.count * np.log(noise.size) for noise in noises.values()) / _MISSES_PER_FACT
+    of_log = (
+        sum(noise.readings * np.log(noise.size) for noise in noises.values()) / _MISSES_PER_FACT
+    )
     return WetFit(
         home_with(known, figures_at(point)),
         Belief(point, covariance + np.diag(_MODEL_ERRORS**2)),

@@ -91,7 +91,9 @@ def _joined(logs: Sequence[HouseLog], kind: str) -> pd.DataFrame:
         table = pd.DataFrame({"is_left_alone": 1.0} | series, index)
         joined = table if joined is None else joined.combine_first(table)
     assert joined is not None
-    return joined.asfreq(STEP).reindex(columns=[*_COLUMNS, *OPTIONAL_SENSORS, kind])
+    return joined.asfreq(pd.tseries.frequencies.to_offset(STEP)).reindex(
+        columns=[*_COLUMNS, *OPTIONAL_SENSORS, kind]
+    )
 
 
 def _stretches(is_usable: Bools, steps: pd.DataFrame) -> Ints:

@@ -114,7 +114,7 @@ class Replay:
             state = state.replace(room_c=state.room_c - pull_k, fabric_c=state.fabric_c - pull_k)
             state = plant.step(state, now, now)
             steps.append(torch.stack([miss_k, *(state[name] for name in _KEPT)]))
-        run = torch.stack(steps, dim=1).unflatten(-1, (stretches, count)).numpy().astype(float)
+        run = torch.stack(steps, dim=1).double().numpy().reshape(-1, len(at), stretches, count)
         return Signals(zip(("miss_k", *_KEPT), run, strict=True))
 
 

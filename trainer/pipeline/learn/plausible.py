@@ -1,5 +1,7 @@
 """The homes that a fitted one might be, each with weather and prices that it might meet."""
 
+from typing import Any
+
 import numpy as np
 
 from heatpilot.shared.arrays import Floats
@@ -42,8 +44,8 @@ def plausible_batch(
         pump = home.heat_pump.model_copy(update={"min_modulation": rng.uniform(0.15, 0.4)})
         homes.append(home._replace(wet=wet.model_copy(update=changes), heat_pump=pump))
     outside = _outside(record, fit.home.tariff, count, rng)
-    outside = Outside(*(series[:, : days and days * STEPS_PER_DAY] for series in outside))
-    batch = WetBatch.of(homes, outside, rng, draws_unknowns=True)
+    cut: list[Any] = [series[:, : days and days * STEPS_PER_DAY] for series in outside]
+    batch = WetBatch.of(homes, Outside(*cut), rng, draws_unknowns=True)
     fitted = Parameters.stack(list(map(parameters_with, homes, drawn)))
     return batch._replace(home=fitted._replace(**{n: getattr(batch.home, n) for n in _UNSEEN}))
 
