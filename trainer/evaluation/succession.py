@@ -84,7 +84,7 @@ class Succession(NamedTuple):
             if not ours <= max(theirs, 1):
                 objections.append(f"its {name} are {ours:.2f} times what is allowed")
         if not points(candidate).mean() < points(alone).mean():
-            objections.append("it does no better than the pump alone")
+            objections.append("it does no better than no actor")
         if not gain > (needed := _LEAST_GAIN_POINTS + _STANDARD_ERRORS * error):
             objections.append(
                 f"it gains {gain:z.2f} points on the actor in charge, and {needed:.2f} are needed"

@@ -31,7 +31,7 @@ def test_a_cheaper_candidate_in_comfort_takes_over():
     [
         (scores(0.95), scores(0.95), "gains 0.00 points"),
         (scores(0.945 + 0.1 * (-1.0) ** np.arange(HOUSES)), scores(0.95), "are needed"),
-        (scores(1.02), scores(1.1), "no better than the pump alone"),
+        (scores(1.02), scores(1.1), "no better than no actor"),
         (scores(0.7, cold_kh_per_week=2.0), scores(0.95), "under the band"),
         (scores(0.7, coldest_k=1.2), scores(0.95), "worst falls"),
         (scores(0.7, hot_kh_per_week=3.0), scores(0.95), "over the band"),

@@ -24,7 +24,7 @@ _NUDGE = 0.02
 _NUDGES = _NUDGE * np.eye(len(POPULATION) + 1, len(POPULATION), k=-1)
 _MOST_REPLAYS, _LONGEST_STEP, _SHORTEST_STEP = 10, 1.5, 0.05
 _FREEDOM = 4  # of Student's t, under which a stove or an open window counts for little
-# Wind and habits last for days, and show in all sensors at once. So a miss tells less than it seems.
+# Wind and habits last for days, and show in all sensors at once, so a miss tells only so much.
 _TRUST = 0.25
 _MAD_TO_DEVIATION = 1.48
 # No sensor is believed more closely than this. The tank's is a share of its heat.

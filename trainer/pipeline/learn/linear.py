@@ -66,6 +66,6 @@ def _fitted(
         except UserError as refusal:
             refusals.append(str(refusal))
         else:
-            tell(summary_text(fitted.fit))
+            tell("\n".join((summary_text(fitted.fit), *fitted.fit.caveats)))
             return fitted.house
     raise UserError("\n  ".join(refusals))
