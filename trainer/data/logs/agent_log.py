@@ -84,6 +84,7 @@ def read_agent_log(path: Path, lines: Iterable[str], *, needs_heat: bool = True)
             (*_RANGES_LOOKING_BACK, *_AT_START), series[:, _OF_HOUSE:].T, strict=True
         )
     }
+    power_w = signals["power_w"]
     return HouseLog(
         name=path.name.partition(".")[0] or path.name,
         start=start,
@@ -92,7 +93,7 @@ def read_agent_log(path: Path, lines: Iterable[str], *, needs_heat: bool = True)
         heat=heat,
         heat_unit="modulation",
         solar_w_m2=None if np.isnan(solar_w_m2).all() else solar_w_m2,
-        electric_kw=None,
+        electric_kw=power_w / 1000 if np.isfinite(power_w).mean() > 0.5 else None,
         is_diverted=is_busy[:-1] | is_busy[1:],
         understood=tuple(understood),
         signals={name: values for name, values in signals.items() if np.isfinite(values).any()},

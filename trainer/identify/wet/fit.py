@@ -30,7 +30,7 @@ _MAD_TO_DEVIATION = 1.48
 # No sensor is believed more closely than this. The tank's is a share of its heat.
 _LEAST_MISSES = {"indoor_c": 0.04, "flow_c": 0.3, "heat_w": 60, "power_w": 20, "tank_c": 0.2}
 # The model is simpler than a home, and meters err. No length of log removes these deviations.
-# The mass comes out too high, by about half in simulated homes.
+# The mass is the least sure: in simulated homes it is often half off, whatever the curvature says.
 _OWN_ERRORS = {"heat_loss_w_per_k": 0.14, "time_constant_h": 0.6}
 _MODEL_ERRORS = np.array([_OWN_ERRORS.get(name, 0.25) for name in POPULATION])
 _WORST_MISSES = {"indoor_c": 0.6, "flow_c": 6.0}

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -14,13 +15,15 @@ from heatpilot.trainer.cli.app import app
 from heatpilot.trainer.controllers.wet import PumpAlone
 from heatpilot.trainer.data.logs.agent_log import read_agent_log
 from heatpilot.trainer.data.logs.log_file import LogChoices, read_log
+from heatpilot.trainer.data.sources import load_split
 from heatpilot.trainer.evaluation.succession import Succession
 from heatpilot.trainer.identify.wet import fit as wet_fit
 from heatpilot.trainer.identify.wet.record import Record
-from heatpilot.trainer.pipeline.learn import site, wet
+from heatpilot.trainer.pipeline.learn import linear, site, wet
 from heatpilot.trainer.pipeline.learn.round import learn
 from heatpilot.trainer.sim.house import House
 from heatpilot.trainer.sim.wet.scenarios import Outside, WetBatch
+from tests.support.logs import simulated_log, write_wide
 from tests.support.wet import weather, wet_house
 from tests.support.wet_logs import lines_of, logged_rows
 
@@ -211,3 +214,24 @@ def test_a_learned_actor_for_other_levers_is_not_trained_on(setup):
 def test_two_rounds_do_not_run_at_once(setup):
     with site.claim(setup), pytest.raises(UserError, match="another round"):
         learn(setup)
+
+
+def test_a_home_with_plain_modulation_is_fitted_and_judged_from_its_history(tmp_path, monkeypatch):
+    (tmp_path / "edge.toml").write_text('state_dir = "."\ntimezone = "UTC"')
+    history = read_log(write_wide(tmp_path / "history.csv", simulated_log(days=8)))
+    split = load_split(None, None, "UTC")
+    days = {
+        "validation": (split.validation[0].cut(0, 3 * 96),),
+        "test": (split.test[0].cut(0, 3 * 96),),
+    }
+    monkeypatch.setattr(linear, "load_split", lambda *_: replace(split, **days))
+    said = []
+    learned = learn(
+        site.read_setup(tmp_path / "edge.toml"),
+        history,
+        said.append,
+        BRIEFLY | {"practice_weeks": 8},
+    )
+    assert "W/K" in said[0]
+    assert "against a tuned thermostat" in said[-2]
+    assert (learned is None) == ("withheld" in said[-1])
