@@ -29,7 +29,7 @@ _BINS = means_over(0, 2, 4, 8, 13, 18, 24)
 CRITIC_INPUTS = len(ESTIMATES) + 6 + CONTEXT + 5 + 6 * _BINS.shape[1] + 3
 
 _USUAL_LIFT_K, _USUAL_COP = 15.0, 3.4
-_COLD_PRICE, _HOT_PRICE, _FAR_PRICE = 0.6, 0.4, 0.8  # of a kelvin-hour; the last of its square
+_COLD_PRICE, _HOT_PRICE, _FAR_PRICE = 0.8, 0.4, 0.8  # of a kelvin-hour; the last of its square
 _TAP_PRICE = 3.0  # of a missing kWh, in kWh of electricity
 _START_PRICE = 0.03
 _SOFT_BAND_K = (0.05, 0.015)  # at the start of training, and at its end
@@ -97,8 +97,8 @@ def _price_factor(debt: Tensor) -> Tensor:
 
 
 class WetWindow:
-    def __init__(self, ahead: Ahead, told_context: Tensor) -> None:
-        """`told_context` (B, CONTEXT) is what each episode's actor is told of its home."""
+    def __init__(self, ahead: Ahead, told_context: Tensor | None) -> None:
+        """`told_context` (B, CONTEXT) replaces, for each episode, what the actor holds."""
         self._home = home = ahead.home
         self.plant = HourlyPlant(SmoothWetPlant(home, ahead.levers))
         self.disturbances, truths = ahead.disturbances, ahead.truths
@@ -139,9 +139,10 @@ class WetWindow:
         ]
         self.forecasts = ahead.forecasts.replace(
             forecast=torch.cat(features, dim=-1),
-            context=told_context.expand(instants, -1, -1),
             true_context=context.expand(instants, -1, -1),
         )
+        if told_context is not None:
+            self.forecasts["context"] = told_context.expand(instants, -1, -1)
         # A quarter of a usual hour's heat, in each store.
         pulse_kwh, tank_kwh_per_k = STEP_H * usual_heat_kw, home.tank_kwh_per_k
         stores = {
