@@ -145,9 +145,9 @@ def describe(record: Record, fit: WetFit) -> str:
         f"  Emitters: like {'a floor' if wet.emitter == 'floor' else wet.emitter}",
     ]
     if wet.tank:
-        lines.append(f"  Taps: {ranged('taps_kwh_per_day', 'kWh a day')}")
+        lines.append(f"  Taps: roughly {wet.tank.taps_kwh_per_day:.0f} kWh a day")
     if wet.pv:
-        lines.append(f"  PV: {wet.pv.peak_kw:.1f} kWp")
+        lines.append(f"  PV: roughly {wet.pv.peak_kw:.1f} kWp")
     return "\n".join(lines)
 
 
