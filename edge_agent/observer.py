@@ -220,7 +220,9 @@ def _corrected(room: Room, reading_c: float) -> Room:
 
 def _leapt(room: Room, reading_c: float, offset_k: float) -> Room:
     leapt = replace(room, offset_k=offset_k, offset_steps=0, mean_reading_c=reading_c)
-    return replace(leapt, reading_c=reading_c, unchanged_steps=0, is_stuck=False)
+    return replace(
+        leapt, reading_c=reading_c, leapt_to_c=reading_c, unchanged_steps=0, is_stuck=False
+    )
 
 
 def _is_leap(room: Room, moved_k: float, surprise_k: float) -> bool:
@@ -243,7 +245,8 @@ def _is_sound_again(before: Room, room: Room, reading_c: float, around: Surround
     gap_k, half_k = reading_c - room.estimate_c, abs(room.offset_k) / 2
     if before.reading_c is not None and before.estimate_c is not None:
         step_k = gap_k - (before.reading_c - before.estimate_c)
-        is_plausible = abs(gap_k) < half_k or around.lower_c - 5 < reading_c < around.upper_c + 5
+        is_usual = around.is_summer or around.lower_c - 5 < reading_c < around.upper_c + 5
+        is_plausible = is_usual or abs(gap_k) < half_k
         if abs(step_k + room.offset_k) < half_k and is_plausible:
             return True
     # It may have been undone while the sensor or the agent was away.
@@ -251,13 +254,15 @@ def _is_sound_again(before: Room, room: Room, reading_c: float, around: Surround
     if is_back and abs(reading_c - (before.mean_reading_c or 0.0) + room.offset_k) < half_k:
         return True
     if room.offset_steps < _FADING_STEPS:
-        return abs(gap_k) < half_k
+        # The reading must have come back. An estimate that drifts up to it proves nothing.
+        return abs(gap_k) < half_k and (room.leapt_to_c - reading_c) / room.offset_k > 1 / 2
     # The share of the leap that is left, against the heat given and against the band. The curve
     # that heats meanwhile errs too, so little may be left. In summer the band says nothing.
     left_by_heat = 0.0 if around.is_guessed and not around.is_summer else gap_k / room.offset_k
     left_by_band = (room.mean_reading_c - around.lower_c - 0.5) / room.offset_k
     suits = left_by_heat < 1 / 3 if around.is_summer else max(left_by_heat, left_by_band) < 1 / 8
-    return suits or room.offset_steps >= _LONGEST_DOUBT_STEPS
+    is_past_band = left_by_band < -1 / 2 and not around.is_summer
+    return suits or is_past_band or room.offset_steps >= _LONGEST_DOUBT_STEPS
 
 
 def _learned(room: Room, moved_k: float, surprise_k: float) -> Room:

@@ -45,6 +45,7 @@ class Room:
     mean_reading_c: Kelvin | None = None
     offset_k: Kelvin = 0.0  # a leap that is put down to the sensor
     offset_steps: Count = 0
+    leapt_to_c: Kelvin = 0.0
     hot_steps: Count = 0
     is_stuck: bool = False
 
