@@ -10,6 +10,7 @@ from heatpilot.edge_agent.settings import OwnerMode
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=0, le=10**9)]
 Kelvin = Annotated[float, Field(ge=-1000, le=1000)]
+Epoch = Annotated[float, Field(ge=0, le=10**10)]
 Triple = tuple[float, float, float]
 Five = tuple[float, float, float, float, float]
 LOWEST_TARGET_C, HIGHEST_TARGET_C = 15.0, 25.0
@@ -44,6 +45,7 @@ class Room:
     mean_reading_c: Kelvin | None = None
     offset_k: Kelvin = 0.0  # a leap that is put down to the sensor
     offset_steps: Count = 0
+    leapt_to_c: Kelvin = 0.0
     hot_steps: Count = 0
     is_stuck: bool = False
 
@@ -124,6 +126,13 @@ class Owner:
     mode_after_boost: OwnerMode = "auto"
     boost_steps_left: Count = 0
     target_c: Annotated[float, Field(ge=LOWEST_TARGET_C, le=HIGHEST_TARGET_C)] | None = None
+    away_until_s: Epoch | None = None
+    hot_water_by_s: Epoch | None = None
+
+    @property
+    def choices(self) -> tuple[object, ...]:
+        """What a power cut must not undo."""
+        return self.mode, self.target_c, self.away_until_s, self.hot_water_by_s
 
 
 @dataclass(frozen=True)
@@ -143,10 +152,10 @@ class Device:
 
 @dataclass(frozen=True)
 class Probation:
-    """A rolled-out actor's faults since the order with this sequence. See ota/probation.py."""
+    """A rolled-out or learned actor's faults since it took over. See ota/probation.py."""
 
     actor_id: str | None = None
-    sequence: int = 0
+    sequence: int = 0  # of the order that brought it
     heating_steps: Count = 0
     clean_steps: Count = 0
     strikes: Count = 0
@@ -167,6 +176,9 @@ class State:
     device: Device = Device()
     tank: Device = Device()
     probation: Probation = Probation()
+    withdrawn: tuple[str, ...] = ()  # the ids of learned actors that failed their probation
+    withdrawn_s: float | None = None  # when the last one did
+    withdrawn_for: str = ""
     dwell_from_s: Annotated[float | None, Field(exclude=True)] = None  # on the steady clock
 
 

@@ -5,7 +5,6 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TypeVar
 
 from pydantic import TypeAdapter
@@ -33,16 +32,12 @@ class Store:
 
     def __init__(self, settings: Settings) -> None:
         self.folder = settings.state_dir
-        # What a harness plays to the agent must not be taken for the real house's history.
-        self._stem = settings.site + (".played" if settings.clock == "mqtt" else "")
+        self.path = settings.state_path
         self.problem: str | None = None
         self._synced = State()
         self._synced_s = -float("inf")
         with self._reporting():
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-
-    def path(self, name: str) -> Path:
-        return self.folder / f"{self._stem}.{name}"
 
     def load(self) -> State:
         copies = [self.read(name, _STATE) for name in ("state.json", "recent.json")]
@@ -51,8 +46,7 @@ class Store:
 
     def save(self, state: State, *, sync: bool = False) -> None:
         content = _STATE.dump_json(state)
-        owner, synced = state.owner, self._synced.owner
-        sync |= (owner.mode, owner.target_c) != (synced.mode, synced.target_c)
+        sync |= state.owner.choices != self._synced.owner.choices
         with self._reporting():
             recent = os.open(self.path("recent.json"), os.O_WRONLY | os.O_CREAT, 0o600)
             with os.fdopen(recent, "wb") as file:
@@ -69,8 +63,11 @@ class Store:
 
     def save_info(self, info: ActorInfo) -> None:
         if info != self.load_info():
-            with self._reporting():
-                write_atomically(self.path("house.json"), info.model_dump_json().encode())
+            self.write("house.json", info.model_dump_json().encode())
+
+    def write(self, name: str, content: bytes) -> None:
+        with self._reporting():
+            write_atomically(self.path(name), content)
 
     def record(self, row: LogRow) -> None:
         path = self.path("log.jsonl")
