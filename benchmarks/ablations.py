@@ -18,7 +18,7 @@ import torch
 from benchmarks.paper import judge, paper_split, real_home
 from benchmarks.tables import mean_and_range, print_table
 from heatpilot.trainer.algorithms import experience, learner, shac
-from heatpilot.trainer.algorithms.settings import Settings
+from heatpilot.trainer.algorithms.settings import TrainingSettings
 from heatpilot.trainer.evaluation.metrics import CurvePoint
 from heatpilot.trainer.pipeline.job import Job, trainer_for
 from heatpilot.trainer.tasks.homes import HomesWindow
@@ -57,7 +57,7 @@ ABLATIONS = {
 def trained(name: str, home: str, seed: int, updates: int) -> CurvePoint:
     """The policy that validation kept, on the test weeks. Its seconds are the processor's."""
     changes, replaced = ABLATIONS[name]
-    settings = Settings(**SMALL | changes, seed=seed, updates=updates)
+    settings = TrainingSettings(**SMALL | changes, seed=seed, updates=updates)
     if home == "any":
         settings = settings.model_copy(update={"generated_homes": 500, "validations": 1})
     house = real_home(HOMES[0] if home == "any" else home)

@@ -20,7 +20,7 @@ from heatpilot.trainer.controllers.wet import GuardedWetActor, PumpAlone
 from heatpilot.trainer.data.logs.agent_log import read_agent_log
 from heatpilot.trainer.data.sources import generated_season, load_split
 from heatpilot.trainer.evaluation.wet.rivals import cheapest_curves
-from heatpilot.trainer.evaluation.wet.runs import Bench, WetScores
+from heatpilot.trainer.evaluation.wet.runs import WetBench, WetScores
 from heatpilot.trainer.pipeline.job import Job, start_job
 from heatpilot.trainer.pipeline.learn.site import actor_in_charge
 from heatpilot.trainer.pipeline.learn.wet import wet_candidate
@@ -72,7 +72,7 @@ def main(seed=0, *cases):
             candidate = wet_candidate(setup, [log], in_charge, settings, print)
         print(f"{case}: {time.process_time() - started:.0f} CPU s, {candidate.verdict}")
 
-        bench = Bench.of([home], Outside.of(tests), seed)
+        bench = WetBench.of([home], Outside.of(tests), seed)
         if (key := repr(tables)) not in told:
             with TorchScope(seed):
                 job = Job(house, load_split(None, None, ZONE), settings, Transfer(in_charge.source))

@@ -7,7 +7,7 @@ from benchmarks.commands import SEEDS
 from benchmarks.convergence import converged_at, point_at
 from benchmarks.paper import judge, paper_split, real_home
 from benchmarks.tables import print_table
-from heatpilot.trainer.algorithms.settings import Settings
+from heatpilot.trainer.algorithms.settings import TrainingSettings
 from heatpilot.trainer.evaluation.metrics import CurvePoint
 from heatpilot.trainer.pipeline.job import Job, trainer_for
 from heatpilot.trainer.research.sb3 import Span, train_baseline
@@ -34,7 +34,7 @@ def their_curve(seconds: float) -> list[CurvePoint]:
 def our_curve(seed: int) -> list[CurvePoint]:
     """The start of a default run, on the same weeks. Its seconds include its preparation."""
     weeks, started, curve = judge(real_home(HOME)), time.perf_counter(), []
-    training = trainer_for(Job(real_home(HOME), paper_split(), Settings(seed=seed)))
+    training = trainer_for(Job(real_home(HOME), paper_split(), TrainingSettings(seed=seed)))
     prepared_s = time.perf_counter() - started
     for _ in training.run():
         if training.update % OUR_UPDATES_A_POINT == 0:

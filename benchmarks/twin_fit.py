@@ -24,14 +24,14 @@ from heatpilot.trainer.sim.boptest.network import (
     PARAMETERS_FILE,
     SLAB,
     ZONE,
-    Parameters,
+    NetworkParameters,
     drives,
     transitions,
 )
 from heatpilot.trainer.sim.boptest.physics import START_C, built_in_pi, built_in_setpoint_c
 
 # Rough values from the building's description. The fit moves each by a factor.
-GUESS = Parameters(
+GUESS = NetworkParameters(
     credit="Fitted by benchmarks/twin_fit.py to runs of the Modelica model of BOPTEST's "
     "bestest_hydronic_heat_pump (IBPSA Project 1, github.com/ibpsa/project1-boptest, "
     "revised BSD licence).",
@@ -72,7 +72,9 @@ PULL_TO_GUESS = 0.3
 ROUNDS = 25
 
 
-def scaled(base: Parameters, groups: tuple[str, ...], log_factors: Floats) -> Parameters:
+def scaled(
+    base: NetworkParameters, groups: tuple[str, ...], log_factors: Floats
+) -> NetworkParameters:
     factors = iter(np.exp(log_factors))
     changed = {
         group: {name: value * next(factors) for name, value in getattr(base, group).items()}
@@ -82,7 +84,7 @@ def scaled(base: Parameters, groups: tuple[str, ...], log_factors: Floats) -> Pa
 
 
 def heated_as_recorded(
-    batch: list[Parameters], weather: TwinWeather, runs: list[Run]
+    batch: list[NetworkParameters], weather: TwinWeather, runs: list[Run]
 ) -> list[Floats]:
     """For each run, the nodes at its start and after each step: (steps + 1, B, nodes)."""
     matrices = np.stack([transitions(each, STEP_S) for each in batch], axis=1)
@@ -109,7 +111,7 @@ def heated_as_recorded(
     return histories
 
 
-def fit_network(weather: TwinWeather, runs: list[Run]) -> Parameters:
+def fit_network(weather: TwinWeather, runs: list[Run]) -> NetworkParameters:
     def misses(log_factors: Floats) -> Floats:
         """(residuals, B) for a batch of candidates."""
         batch = [scaled(GUESS, NETWORK_GROUPS, row) for row in log_factors]
@@ -144,7 +146,9 @@ def is_starved(run: Run) -> Bools:
     return (run.command[:, 0] > LOWEST_SPEED) & ~switches_of(run).all(axis=1)
 
 
-def fit_heat_pump(network: Parameters, weather: TwinWeather, runs: list[Run]) -> Parameters:
+def fit_heat_pump(
+    network: NetworkParameters, weather: TwinWeather, runs: list[Run]
+) -> NetworkParameters:
     nodes_c = np.concatenate(
         [past[:-1, 0] for past in heated_as_recorded([network], weather, runs)]
     )

@@ -24,10 +24,10 @@ from benchmarks.wet_emhass import Tuning, run_emhass
 from benchmarks.wet_homes import DEVELOPMENT_HOMES, REFERENCE_HOMES, transferred, winter_weeks
 from heatpilot.models import WET_ACTOR
 from heatpilot.shared.actor_file import ActorFile
-from heatpilot.trainer.controllers.wet import PumpAlone, Rule, rule_forecasts
+from heatpilot.trainer.controllers.wet import PumpAlone, RuleController, rule_forecasts
 from heatpilot.trainer.data.generators.weather import TEMPERATE
 from heatpilot.trainer.evaluation.wet.rivals import cheapest_curves, tuned_rules
-from heatpilot.trainer.evaluation.wet.runs import Bench, WetScores
+from heatpilot.trainer.evaluation.wet.runs import WetBench, WetScores
 from heatpilot.trainer.sim.house_file import EXAMPLE_WET_HOME
 from heatpilot.trainer.sim.wet.generated import random_wet_home
 from heatpilot.trainer.sim.wet.scenarios import Outside
@@ -36,8 +36,8 @@ HOUSES, SEEDS = REFERENCE_HOMES + DEVELOPMENT_HOMES, 3
 UNSEEN_SEED = 9001
 
 
-def bench_of(seed: int, houses=HOUSES) -> Bench:
-    return Bench.of([house.wet_home() for house in houses], Outside.of(winter_weeks()), seed)
+def bench_of(seed: int, houses=HOUSES) -> WetBench:
+    return WetBench.of([house.wet_home() for house in houses], Outside.of(winter_weeks()), seed)
 
 
 def keep(out: Path, name: str, scores: list[WetScores]) -> None:
@@ -58,7 +58,7 @@ def rivals(given) -> None:
         curves = cheapest_curves(bench)
         alone.append(WetScores.of(bench.run(PumpAlone(), home=curves), bench.stretches))
         settings = tuned_rules(bench, curves, alone[-1], candidates=64, rounds=5)
-        tuned = Rule(settings, curves, bench.batch.levers)
+        tuned = RuleController(settings, curves, bench.batch.levers)
         run = bench.run(tuned, rule_forecasts(bench.forecasts), curves)
         rule.append(WetScores.of(run, bench.stretches))
     keep(given.out, "alone", alone)
@@ -169,7 +169,7 @@ def generated(given) -> None:
     rng = np.random.default_rng(UNSEEN_SEED)
     homes = [random_wet_home(rng, TEMPERATE) for _ in range(200)]
     weeks = winter_weeks()
-    bench = Bench.of(homes, Outside.of(weeks), UNSEEN_SEED, draws_unknowns=True)
+    bench = WetBench.of(homes, Outside.of(weeks), UNSEEN_SEED, draws_unknowns=True)
     curves = cheapest_curves(bench)
     alone, as_set = (
         WetScores.of(bench.run(PumpAlone(), home=h), len(weeks)) for h in (curves, None)

@@ -14,7 +14,7 @@ import numpy as np
 
 from heatpilot.shared.spec import Signals
 from heatpilot.shared.steps import STEPS_PER_HOUR
-from heatpilot.trainer.evaluation.wet.runs import WARM_UP_STEPS, Bench, WetScores
+from heatpilot.trainer.evaluation.wet.runs import WARM_UP_STEPS, WetBench, WetScores
 from heatpilot.trainer.sim.conditions import Trajectory
 from heatpilot.trainer.sim.rollout import Simulation, rollout
 from heatpilot.trainer.sim.wet import components as parts
@@ -47,7 +47,7 @@ class _Transparent(MinuteWetPlant):
         return super().observe(state, now).replace(state=state)
 
 
-def run_emhass(bench: Bench, tunings: list[Tuning], python: Path) -> WetScores:
+def run_emhass(bench: WetBench, tunings: list[Tuning], python: Path) -> WetScores:
     """`tunings` has one for each home."""
     server = [python, Path(__file__).with_name("wet_emhass_server.py")]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
@@ -60,7 +60,7 @@ def run_emhass(bench: Bench, tunings: list[Tuning], python: Path) -> WetScores:
 
 
 class _Emhass:
-    def __init__(self, bench: Bench, tunings: list[Tuning], planner: subprocess.Popen) -> None:
+    def __init__(self, bench: WetBench, tunings: list[Tuning], planner: subprocess.Popen) -> None:
         self._home, self._planner = bench.batch.home, planner
         self._limits, self._conditions = bench.batch.levers.limits, bench.batch.conditions
         self._tuning = Tuning(*np.repeat(tunings, bench.stretches, axis=0).T)

@@ -30,7 +30,7 @@ from heatpilot.trainer.controllers.wet import (
     RULE_RANGES,
     GuardedWetActor,
     PumpAlone,
-    Rule,
+    RuleController,
     RuleSettings,
     rule_forecasts,
 )
@@ -264,7 +264,7 @@ class Weeks:
         return Run(self._batch, (self._met, self._forecasts), PumpAlone(), curve).scores()
 
     def rule(self, curve, settings: np.ndarray) -> WetScores:
-        rule = Rule(RuleSettings(*settings[:, None]), *self._batch[:2])
+        rule = RuleController(RuleSettings(*settings[:, None]), *self._batch[:2])
         return Run(self._batch, (self._met, rule_forecasts(self._forecasts)), rule, curve).scores()
 
     def actor(self, curve, file: ActorFile) -> WetScores:

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from heatpilot.shared.actor_file import ActorFile
 from heatpilot.shared.steps import STEP_S, STEPS_PER_DAY
-from heatpilot.trainer.algorithms.settings import Settings
+from heatpilot.trainer.algorithms.settings import TrainingSettings
 from heatpilot.trainer.data.season import Season
 from heatpilot.trainer.data.sources import load_split
 from heatpilot.trainer.pipeline.checkpoint import choose_source
@@ -101,7 +101,10 @@ def winter_weeks() -> list[Season]:
 
 def transferred(house: House, seed: int) -> ActorFile:
     """As `heatpilot transfer` makes it, on generated weather and prices."""
-    split, settings = load_split(None, None, house.timezone), Settings(**WET_FINE_TUNING, seed=seed)
+    split, settings = (
+        load_split(None, None, house.timezone),
+        TrainingSettings(**WET_FINE_TUNING, seed=seed),
+    )
     trainer, info = start_job(Job(house, split, settings, Transfer(choose_source(None, house))))
     trainer.run_to_end()
     return ActorFile(export_actor(trainer.best, info), house.name)

@@ -8,7 +8,7 @@ import casadi as ca
 import numpy as np
 
 from heatpilot.shared.steps import STEP_H, STEPS_PER_WEEK
-from heatpilot.trainer.evaluation.wet.runs import WARM_UP_STEPS, Bench
+from heatpilot.trainer.evaluation.wet.runs import WARM_UP_STEPS, WetBench
 from heatpilot.trainer.sim.wet import comfort
 from heatpilot.trainer.sim.wet import components as parts
 from heatpilot.trainer.sim.wet.parameters import Parameters, ideal_cop
@@ -30,7 +30,7 @@ _OPTIONS = {
 }
 
 
-def optimal_cost_per_week(bench: Bench) -> np.ndarray:
+def optimal_cost_per_week(bench: WetBench) -> np.ndarray:
     """For each home, scored as `WetScores` does."""
     return np.array([_solve(bench, bench.rows_of(np.array([home]))) for home in range(bench.homes)])
 
@@ -85,7 +85,7 @@ def _step(home: Parameters) -> ca.Function:
     )
 
 
-def _solve(bench: Bench, rows: np.ndarray) -> float:
+def _solve(bench: WetBench, rows: np.ndarray) -> float:
     home = bench.batch.home.map(lambda values: float(values[rows[0]]))
     series = bench.disturbances.map(lambda values: values[:-1, rows].astype(float))
     steps, outdoor_c = len(series.price), series.outdoor_c

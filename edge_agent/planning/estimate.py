@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from heatpilot.edge_agent.planning.house import (
+    Ambient,
     Drive,
     Figures,
-    House,
-    Surroundings,
+    HouseState,
     advance,
     settled,
 )
@@ -45,12 +45,12 @@ _USUAL, _SPREAD = np.transpose(
         standby_kw=(0.03, 0.03),
     )
 )
-_STATES, _POSITIVE = len(House._fields), Figures._fields.index("gains_k")
+_STATES, _POSITIVE = len(HouseState._fields), Figures._fields.index("gains_k")
 SIZE = _STATES + len(Figures._fields)
 _USUAL[:_POSITIVE] = np.log(_USUAL[:_POSITIVE])
 _MOST_SPREADS = 5.0
-_FIRST_SPREAD = np.array(House(0.2, 0.6, 5.0, 1.0, 1.0))
-_STEP_NOISE = np.array(House(0.015, 0.003, 0.05, 0.45, 0.0))
+_FIRST_SPREAD = np.array(HouseState(0.2, 0.6, 5.0, 1.0, 1.0))
+_STEP_NOISE = np.array(HouseState(0.015, 0.003, 0.05, 0.45, 0.0))
 _FORGOTTEN_PER_STEP = 1 / (400 * STEPS_PER_DAY)
 _UNEVEN_K = 9.0
 _ODD_SPREADS = 3.0
@@ -68,13 +68,13 @@ class Measured(NamedTuple):
     flow_c: float = math.nan
 
 
-class Estimate(NamedTuple):
+class FilterState(NamedTuple):
     mean: Floats
     covariance: Floats
 
     @property
-    def house(self) -> House:
-        return House(*self.mean[:_STATES].tolist())
+    def house(self) -> HouseState:
+        return HouseState(*self.mean[:_STATES].tolist())
 
     @property
     def figures(self) -> Figures:
@@ -86,23 +86,23 @@ class Estimate(NamedTuple):
         return bool(self.covariance[_STATES, _STATES] < (0.6 * _SPREAD[0]) ** 2)
 
 
-def first(room_c: float, outdoor_c: float, curve_room_c: float) -> Estimate:
+def first(room_c: float, outdoor_c: float, curve_room_c: float) -> FilterState:
     mean = np.concatenate([np.zeros(_STATES), _USUAL])
     mean[_STATES + Figures._fields.index("curve_room_c")] = curve_room_c
-    usual = Estimate(mean, np.diag(np.concatenate([_FIRST_SPREAD, _SPREAD]) ** 2))
+    usual = FilterState(mean, np.diag(np.concatenate([_FIRST_SPREAD, _SPREAD]) ** 2))
     return after_gap(usual, room_c, outdoor_c)
 
 
-def after_gap(estimate: Estimate, room_c: float, outdoor_c: float) -> Estimate:
+def after_gap(estimate: FilterState, room_c: float, outdoor_c: float) -> FilterState:
     """The figures still hold, but the state must be found anew."""
     mean, covariance = estimate.mean.copy(), estimate.covariance.copy()
     mean[:_STATES] = settled(estimate.figures, room_c, outdoor_c)
     covariance[:_STATES] = covariance[:, :_STATES] = 0
     covariance[:_STATES, :_STATES] = np.diag(_FIRST_SPREAD**2)
-    return Estimate(mean, covariance)
+    return FilterState(mean, covariance)
 
 
-def told(estimate: Estimate, figures: Mapping[str, float]) -> Estimate:
+def told(estimate: FilterState, figures: Mapping[str, float]) -> FilterState:
     """With another source's positive figures, each taken for a measurement of half the spread."""
     places = np.array([Figures._fields.index(name) for name in figures], dtype=int)
     rows, values = _STATES + places, np.log(list(figures.values()))
@@ -110,13 +110,13 @@ def told(estimate: Estimate, figures: Mapping[str, float]) -> Estimate:
 
 
 def updated(
-    estimate: Estimate, around: Surroundings, drive: Drive, heating_share: float, seen: Measured
-) -> Estimate:
+    estimate: FilterState, around: Ambient, drive: Drive, heating_share: float, seen: Measured
+) -> FilterState:
     """After one more step."""
     variants = np.append(estimate.mean, 0.0)[:, None] + _NUDGES
     figures = _figures(variants[:SIZE])
     house, output = advance(
-        figures, House(*variants[:_STATES]), around, drive, heating_share, variants[SIZE]
+        figures, HouseState(*variants[:_STATES]), around, drive, heating_share, variants[SIZE]
     )
     meters = output.heat_kw, output.power_kw, output.flow_c + figures.flow_sensor_error_k
     ends = np.concatenate([house, variants[_STATES:SIZE], meters])
@@ -137,7 +137,7 @@ def updated(
 
 def _conditioned(
     mean: Floats, covariance: Floats, rows: Ints, values: Floats, errors: Floats
-) -> Estimate:
+) -> FilterState:
     """Given measurements of these rows. A far one counts for less, as it may be a fault."""
     surprises, cross = values - mean[rows], covariance[:, rows]
     noise = np.maximum(errors**2, (surprises / _ODD_SPREADS) ** 2 - cross[rows].diagonal())
@@ -148,7 +148,7 @@ def _conditioned(
     )
     reach = _MOST_SPREADS * _SPREAD
     mean[_STATES:] = np.minimum(np.maximum(mean[_STATES:], _USUAL - reach), _USUAL + reach)
-    return Estimate(mean, (covariance + covariance.T) / 2)
+    return FilterState(mean, (covariance + covariance.T) / 2)
 
 
 def _figures(vector: Floats) -> Figures:

@@ -25,10 +25,10 @@ from heatpilot.edge_agent.inputs.readings import ReadBack, Readings
 from heatpilot.edge_agent.lever import own_value
 from heatpilot.edge_agent.owner import target_c
 from heatpilot.edge_agent.planning import estimate, house, tank
-from heatpilot.edge_agent.planning.estimate import SIZE, Estimate, Measured
-from heatpilot.edge_agent.planning.house import Drive, Figures, House, Surroundings
+from heatpilot.edge_agent.planning.estimate import SIZE, FilterState, Measured
+from heatpilot.edge_agent.planning.house import Ambient, Drive, Figures, HouseState
 from heatpilot.edge_agent.planning.ledger import Load, Rates, Sums
-from heatpilot.edge_agent.planning.tank import Charges, Tank
+from heatpilot.edge_agent.planning.tank import Charges, TankModel
 from heatpilot.edge_agent.settings import DeviceLever
 from heatpilot.edge_agent.setup import Setup
 from heatpilot.edge_agent.state import Device, State
@@ -67,11 +67,9 @@ class Moment(NamedTuple):
     decision: Decision
 
     @property
-    def around(self) -> Surroundings:
+    def around(self) -> Ambient:
         weather = self.decision.weather
-        return Surroundings(
-            weather.outdoor_c, weather.solar_w_m2, self.decision.band.hour_of_week % 24
-        )
+        return Ambient(weather.outdoor_c, weather.solar_w_m2, self.decision.band.hour_of_week % 24)
 
     @property
     def room_c(self) -> float | None:
@@ -86,7 +84,7 @@ class Home:
     mean: Annotated[Any, _array(SIZE), _AS_LIST]
     covariance: Annotated[Any, _array(SIZE, SIZE), _AS_LIST]
     # The modelled house under the real levers, and left alone.
-    twins: Annotated[Any, _array(2, len(House._fields)), _AS_LIST]
+    twins: Annotated[Any, _array(2, len(HouseState._fields)), _AS_LIST]
     # Fading sums and their weights, by the hour of the day.
     habits: Annotated[Any, _array(2, len(HABITS), 24), _AS_LIST]
     format: Literal[1] = 1
@@ -94,8 +92,8 @@ class Home:
     steps: int = 0
     told_by: str | None = None  # the actor whose house was last taken into account
     charges: Charges = field(default_factory=Charges)
-    tank: Tank | None = None
-    tank_alone: Tank | None = None  # None while it is the real one
+    tank: TankModel | None = None
+    tank_alone: TankModel | None = None  # None while it is the real one
     # For how long each lever has stood at the owner's setting.
     heating_alone_steps: int = STEPS_PER_WEEK
     tank_alone_steps: int = STEPS_PER_WEEK
@@ -107,8 +105,8 @@ class Home:
         return cls(*first, np.array([first.house] * 2), np.zeros((2, len(HABITS), 24)))
 
     @property
-    def estimate(self) -> Estimate:
-        return Estimate(self.mean, self.covariance)
+    def estimate(self) -> FilterState:
+        return FilterState(self.mean, self.covariance)
 
     def usual(self, name: str, default: float) -> Floats:
         """For each hour of the day."""
@@ -123,7 +121,7 @@ class Home:
     def see_tank(self, now: Moment) -> None:
         """Where the step before was not seen."""
         tank_c = now.seen.measured.get("tank_c")
-        self.tank = None if tank_c is None else Tank(tank_c)
+        self.tank = None if tank_c is None else TankModel(tank_c)
 
     def heed_actor(self, setup: Setup) -> None:
         """The house that an actor was made for is news only while the model is young."""
@@ -143,7 +141,7 @@ class Home:
         before, tank_c = self.tank, measured.get("tank_c")
         rise_k = None if before is None or tank_c is None else tank_c - before.sensor_c
         share = self._share_for_tank(measured, rise_k)
-        self.tank = None if tank_c is None else Tank(tank_c, share > 0)
+        self.tank = None if tank_c is None else TankModel(tank_c, share > 0)
         real = Load(self._advance_twin(0, figures, around, drive, share), 0.0, share)
         alone, fall_k = real, None
         if before and self.tank:
@@ -190,16 +188,16 @@ class Home:
         return min(rise_k / self.charges.k_per_step, 1.0)
 
     def _advance_twin(
-        self, which: int, figures: Figures, around: Surroundings, drive: Drive, share: float
+        self, which: int, figures: Figures, around: Ambient, drive: Drive, share: float
     ) -> float:
         """Its pump's power, while that heats the house."""
         gains_k = self.estimate.house.passing_gains_k
-        before = House(*self.twins[which].tolist())._replace(passing_gains_k=gains_k)
+        before = HouseState(*self.twins[which].tolist())._replace(passing_gains_k=gains_k)
         self.twins[which], output = house.advance(figures, before, around, drive, 1 - share)
         return float(output.power_kw)
 
     def _follow_charge(
-        self, before: Tank, after: Tank, load: Load, power_w: float | None, cop: float
+        self, before: TankModel, after: TankModel, load: Load, power_w: float | None, cop: float
     ) -> float:
         """By how much the taps and the standing loss cooled the tank. A charge hides that."""
         share, rise_k = load.tank_share, after.sensor_c - before.sensor_c
@@ -215,7 +213,7 @@ class Home:
         return share * self.charges.k_per_step - rise_k
 
     def _advance_tank_alone(
-        self, begun: Moment, real: Tank, real_after_c: float, fall_k: float
+        self, begun: Moment, real: TankModel, real_after_c: float, fall_k: float
     ) -> tuple[float, float]:
         """The share of the step for which it charges, and its mean temperature meanwhile."""
         before, lever = self.tank_alone or real, begun.setup.hot_water
@@ -223,7 +221,10 @@ class Home:
         highest_c = max(lever.highest if lever else 0.0, setting.stop_c)
         # Only the pump's own disinfection goes so high, and it would have run anyway.
         if real_after_c > max(real.sensor_c + tank.LEAST_RISE_K, highest_c + 2):
-            setting, before = setting._replace(stop_c=real_after_c), Tank(before.sensor_c, True)
+            setting, before = (
+                setting._replace(stop_c=real_after_c),
+                TankModel(before.sensor_c, True),
+            )
         fall_k += tank.COOLING_PER_STEP * (before.sensor_c - real.sensor_c)
         self.tank_alone, share = tank.advance(before, self.charges, setting, fall_k)
         return share, self.tank_alone.sensor_c - share * self.charges.k_per_step / 2
@@ -243,7 +244,7 @@ class Home:
         )
         self.steps += 1
         # Else the twins, which no sensor corrects, would drift away from the real house.
-        self.twins[:, :2] += self.estimate.house.fabric_c - House(*self.twins[0]).fabric_c
+        self.twins[:, :2] += self.estimate.house.fabric_c - HouseState(*self.twins[0]).fabric_c
 
     def _add_to_habits(
         self,

@@ -22,7 +22,7 @@ _ANY_FLOW_C, _SG_RECOMMEND_K = 200.0, 4.0
 _PASSING_GAINS_H = 6.0
 
 
-class House(NamedTuple):
+class HouseState(NamedTuple):
     """What changes from step to step."""
 
     room_c: Array
@@ -56,7 +56,7 @@ class Figures(NamedTuple):
     standby_kw: Array
 
 
-class Surroundings(NamedTuple):
+class Ambient(NamedTuple):
     outdoor_c: float
     solar_w_m2: float
     hour: float  # local
@@ -70,7 +70,7 @@ class Drive(NamedTuple):
     most_share: Array = 1.0  # of the pump's capacity
 
 
-class Output(NamedTuple):
+class PumpOutput(NamedTuple):
     """Of the pump, while it heats the house."""
 
     heat_kw: Array
@@ -82,21 +82,21 @@ def cop(figures: Figures, flow_c: Array, outdoor_c: float) -> Array:
     return figures.carnot_share * (flow_c + 273.15) / np.maximum(flow_c - outdoor_c + 3, 15.0)
 
 
-def settled(figures: Figures, room_c: Array, outdoor_c: float) -> House:
+def settled(figures: Figures, room_c: Array, outdoor_c: float) -> HouseState:
     """A house that has long been held at `room_c`."""
     lift_k = room_c - outdoor_c
     fabric_c = room_c - (1 - _ROOM_SHARE_OF_LOSS) * lift_k / figures.coupling
-    return House(room_c, fabric_c, np.maximum(lift_k - figures.gains_k, 0.0), 0.0, outdoor_c)
+    return HouseState(room_c, fabric_c, np.maximum(lift_k - figures.gains_k, 0.0), 0.0, outdoor_c)
 
 
 def advance(
     figures: Figures,
-    house: House,
-    around: Surroundings,
+    house: HouseState,
+    around: Ambient,
     drive: Drive,
     heating_share: Array,
     uneven_k: Array = 0.0,
-) -> tuple[House, Output]:
+) -> tuple[HouseState, PumpOutput]:
     """One step, of which hot water leaves `heating_share` to the house.
 
     A real pump starts and stops. `uneven_k` is by how much its heat misses the smooth one.
@@ -134,7 +134,7 @@ def advance(
     passing_k = house.passing_gains_k * (1 - STEP_H / _PASSING_GAINS_H)
     heat_kw = figures.loss_kw_per_k * heat_k
     power_kw = heat_kw / cop(figures, flow_c, outdoor_c) + figures.standby_kw
-    return House(room_c, fabric_c, emitted_k, passing_k, damped_c), Output(
+    return HouseState(room_c, fabric_c, emitted_k, passing_k, damped_c), PumpOutput(
         heat_kw, power_kw, flow_c
     )
 

@@ -13,7 +13,7 @@ from heatpilot.edge_agent.clock import Now
 from heatpilot.edge_agent.inputs.readings import Readings
 from heatpilot.edge_agent.planning import house, tank
 from heatpilot.edge_agent.planning.home import Home, Moment
-from heatpilot.edge_agent.planning.house import Surroundings
+from heatpilot.edge_agent.planning.house import Ambient
 from heatpilot.edge_agent.planning.ledger import Load, Rates
 from heatpilot.edge_agent.setup import Setup
 from heatpilot.edge_agent.state import State
@@ -75,7 +75,7 @@ def plan(home: Home, present: Moment, now: Now) -> list[Slot]:
             drive, levers = house.drive_of(setup, state), _levers(setup, state)
             setting = tank.thermostat(setup, state, home.charges)
 
-        around = Surroundings(outlook.outdoor_c[index], outlook.solar_w_m2[index], hour)
+        around = Ambient(outlook.outdoor_c[index], outlook.solar_w_m2[index], hour)
         share = tank_kw = 0.0
         if water:
             water, share = tank.advance(water, home.charges, setting, outlook.tank_fall_k[index])

@@ -18,13 +18,13 @@ _FLOW_OVER_TANK_K = 3.0
 _KEPT_PER_STEP, _PEAK_RATE = 0.995, 0.2  # over steps that charge, and over charges
 
 
-class Thermostat(NamedTuple):
+class TankThermostat(NamedTuple):
     start_c: float
     stop_c: float
 
 
 @dataclass(frozen=True)
-class Tank:
+class TankModel:
     sensor_c: float
     is_charging: bool = False
 
@@ -66,30 +66,32 @@ def charging_cop(figures: Figures, tank_c: float, outdoor_c: float) -> float:
     return float(cop(figures, tank_c + _FLOW_OVER_TANK_K, outdoor_c))
 
 
-def own_thermostat(setup: Setup, state: State, charges: Charges) -> Thermostat:
+def own_thermostat(setup: Setup, state: State, charges: Charges) -> TankThermostat:
     """That of the pump left alone."""
     stop_c = charges.peak_c
     if setup.hot_water and setup.hot_water.kind == "tank_c":
         stop_c = lever.limits_of(setup.hot_water, state.tank).neutral
-    return Thermostat(stop_c - _HYSTERESIS_K, stop_c)
+    return TankThermostat(stop_c - _HYSTERESIS_K, stop_c)
 
 
-def thermostat(setup: Setup, state: State, charges: Charges) -> Thermostat:
+def thermostat(setup: Setup, state: State, charges: Charges) -> TankThermostat:
     """As the levers stand after a decision."""
     own, written = own_thermostat(setup, state, charges), state.tank.written
     if setup.output.kind == "sg_ready" and state.device.written == SG_BLOCK:
-        return Thermostat(0.0, 0.0)
+        return TankThermostat(0.0, 0.0)
     if setup.hot_water is None or written is None:
         return own
     if setup.hot_water.kind == "tank_charge":
         return own._replace(start_c=own.stop_c - _ONE_TIME_HYSTERESIS_K)
-    return Thermostat(written - _HYSTERESIS_K, written)
+    return TankThermostat(written - _HYSTERESIS_K, written)
 
 
-def advance(tank: Tank, charges: Charges, setting: Thermostat, fall_k: float) -> tuple[Tank, float]:
+def advance(
+    tank: TankModel, charges: Charges, setting: TankThermostat, fall_k: float
+) -> tuple[TankModel, float]:
     """One step, and the share of it for which the pump charges."""
     sensor_c = tank.sensor_c - fall_k
     if not (tank.is_charging or sensor_c < setting.start_c):
-        return Tank(sensor_c), 0.0
+        return TankModel(sensor_c), 0.0
     share = min(max(setting.stop_c - sensor_c, 0.0) / charges.k_per_step, 1.0)
-    return Tank(sensor_c + share * charges.k_per_step, share == 1), share
+    return TankModel(sensor_c + share * charges.k_per_step, share == 1), share

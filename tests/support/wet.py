@@ -9,7 +9,7 @@ import numpy as np
 
 from heatpilot.shared.spec import Signals
 from heatpilot.trainer.data.sources import generated_season
-from heatpilot.trainer.evaluation.wet.runs import Bench
+from heatpilot.trainer.evaluation.wet.runs import WetBench
 from heatpilot.trainer.sim.house_file import EXAMPLE_WET_HOME, OwnersFile
 from heatpilot.trainer.sim.wet.scenarios import Outside
 
@@ -37,7 +37,9 @@ def weather(days, month=1):
 
 
 def bench_of(*houses, days=4, month=1):
-    return Bench.of([house.wet_home() for house in houses], Outside.of([weather(days, month)]), 0)
+    return WetBench.of(
+        [house.wet_home() for house in houses], Outside.of([weather(days, month)]), 0
+    )
 
 
 class Fixed:

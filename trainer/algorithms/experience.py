@@ -9,7 +9,7 @@ from torch import Tensor
 
 from heatpilot.shared.spec import Signals
 from heatpilot.trainer.algorithms.task import Window
-from heatpilot.trainer.policy.base import Decision, Policy, under
+from heatpilot.trainer.policy.base import Policy, PolicyOutput, under
 from heatpilot.trainer.sim.rollout import Simulation, rollout, stack
 from heatpilot.trainer.sim.wrappers import Tensors, Wrapper
 
@@ -80,7 +80,7 @@ class _Explorer:
         self._policy, self.reset = policy, policy.reset
         # They are compiled apart, so that the gradient can be clipped between them.
         halves: Any = type(policy).decide, type(policy).action
-        self._decide: Callable[..., Decision]
+        self._decide: Callable[..., PolicyOutput]
         self._action: Callable[..., tuple[Tensors, Tensors]]
         self._decide, self._action = map(_compiled, halves) if compiled else halves
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from heatpilot.trainer.algorithms.critics import Critics
-from heatpilot.trainer.algorithms.settings import Settings
+from heatpilot.trainer.algorithms.settings import TrainingSettings
 from heatpilot.trainer.algorithms.soap import Soap
 from heatpilot.trainer.policy.base import Policy
 from heatpilot.trainer.policy.home_axis import for_each_run
@@ -23,7 +23,7 @@ class Learner(nn.Module):
 
     log_temperature: Tensor
 
-    def __init__(self, actor: Policy, critics: Critics, settings: Settings) -> None:
+    def __init__(self, actor: Policy, critics: Critics, settings: TrainingSettings) -> None:
         super().__init__()
         self.actor, self.critics, self.settings = actor, critics, settings
         self.targets = deepcopy(critics).requires_grad_(False)

@@ -29,7 +29,7 @@ _CAPACITY = 100_000
 def update(
     learner: Learner, batch: Tensors, lr_scale: float = 1.0, auxiliary_loss: Tensor | float = 0.0
 ) -> None:
-    """One step of actor and critics, from a sample of a `Replay`."""
+    """One step of actor and critics, from a sample of a `ReplayBuffer`."""
     policy = learner.actor
     mean = policy.mean_of(batch)
     noise = torch.randn_like(mean)
@@ -50,7 +50,7 @@ def update(
 
 
 def transitions(policy: Policy, run: Experience, progress: float) -> Tensors:
-    """A rollout as a `Replay` takes it. The shaping is Phi(s_t+1) - Phi(s_t), both priced at t.
+    """A rollout for a `ReplayBuffer`. The shaping is Phi(s_t+1) - Phi(s_t), both priced at t.
 
     The price's own change is left out, since over one step it is noise that hides the action.
     """
@@ -72,7 +72,7 @@ def _critic_inputs(batch: Tensors, action: Tensor) -> Tensor:
     return torch.cat([batch.privileged_obs, batch.forecast, action / 2, priced], dim=-1)
 
 
-class Replay:
+class ReplayBuffer:
     """A ring of single steps, each with the instant after it, so none spans a wrap or a restart."""
 
     def __init__(self, capacity: int = _CAPACITY) -> None:

@@ -12,7 +12,7 @@ from heatpilot.shared.validation import Frozen, read_toml, validate
 _MAX_ACTIVATIONS = 200_000_000  # about 4 GB
 
 
-class Settings(Frozen):
+class TrainingSettings(Frozen):
     # "model" is short-horizon actor-critic through the plant, and "model-free" is SAC.
     mode: Literal["model", "model-free"] = "model"
     seed: int = Field(0, ge=0, le=2**31)
@@ -85,18 +85,20 @@ FINE_TUNING: dict[str, Any] = {
 }
 
 
-def choose_settings(given: dict[str, Any], source: object, *presets: dict[str, Any]) -> Settings:
+def choose_settings(
+    given: dict[str, Any], source: object, *presets: dict[str, Any]
+) -> TrainingSettings:
     """Settings in which what is given outranks the mode's defaults, and those the presets."""
     of_mode = MODEL_FREE if given.get("mode") == "model-free" else {}
-    return validate(Settings, dict(ChainMap(given, of_mode, *reversed(presets))), source)
+    return validate(TrainingSettings, dict(ChainMap(given, of_mode, *reversed(presets))), source)
 
 
 def read_settings(
     config: Path | None, seed: int | None, *presets: dict[str, Any], device: str | None = None
-) -> Settings:
+) -> TrainingSettings:
     """Settings from a TOML file. The seed and the device given here outrank it."""
     given = (read_toml(config) if config else {}) | ({} if seed is None else {"seed": seed})
     settings = choose_settings(given, config, *presets)
     if device is None:
         return settings
-    return validate(Settings, settings.model_dump() | {"device": device}, "`device=`")
+    return validate(TrainingSettings, settings.model_dump() | {"device": device}, "`device=`")

@@ -5,7 +5,7 @@ from typing import Protocol, Self
 import torch
 from torch import Tensor
 
-from heatpilot.trainer.algorithms.settings import Settings
+from heatpilot.trainer.algorithms.settings import TrainingSettings
 from heatpilot.trainer.evaluation.metrics import CurvePoint
 from heatpilot.trainer.policy.base import Policy
 from heatpilot.trainer.sim.plant import Plant
@@ -56,10 +56,12 @@ class Task(Protocol):
 
     def to(self, device: torch.device) -> Self: ...
 
-    def sample(self, count: int, latest_start: int, settings: Settings) -> tuple[Tensors, Tensors]:
+    def sample(
+        self, count: int, latest_start: int, settings: TrainingSettings
+    ) -> tuple[Tensors, Tensors]:
         """New episodes, each at a step up to `latest_start`, and the plant's state in them."""
 
-    def window(self, episodes: Tensors, steps: int, settings: Settings) -> Window: ...
+    def window(self, episodes: Tensors, steps: int, settings: TrainingSettings) -> Window: ...
 
     def validate(self, policy: Policy) -> list[CurvePoint]:
         """Each home's scores, on weeks that are not trained on."""

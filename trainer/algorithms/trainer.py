@@ -16,8 +16,8 @@ from heatpilot.trainer.algorithms.critics import Critics
 from heatpilot.trainer.algorithms.devices import TorchScope, moved, require_device, should_compile
 from heatpilot.trainer.algorithms.experience import collect
 from heatpilot.trainer.algorithms.learner import Learner
-from heatpilot.trainer.algorithms.sac import Replay
-from heatpilot.trainer.algorithms.settings import Settings
+from heatpilot.trainer.algorithms.sac import ReplayBuffer
+from heatpilot.trainer.algorithms.settings import TrainingSettings
 from heatpilot.trainer.algorithms.task import Task
 from heatpilot.trainer.evaluation.metrics import CurvePoint
 from heatpilot.trainer.policy.base import Policy, flattened, under
@@ -38,7 +38,7 @@ class Trainer:
     def __init__(
         self,
         task: Task,
-        settings: Settings,
+        settings: TrainingSettings,
         networks: Callable[[], tuple[Policy, Critics]],
         source: Policy | None = None,
         *,
@@ -46,7 +46,7 @@ class Trainer:
     ) -> None:
         self._device = device = require_device(settings.device)
         self._is_compiled = should_compile(settings.compile, device)
-        self._scope, self._replay = TorchScope(settings.seed, device), Replay()
+        self._scope, self._replay = TorchScope(settings.seed, device), ReplayBuffer()
         self.task, self.settings = task.to(device), settings
         self.update, self.updates, self.seconds = 0, settings.updates if trains else 0, 0.0
         with self._scope:

@@ -5,7 +5,7 @@ from typing import Any
 
 from heatpilot.models import GRAPHS_DIR
 from heatpilot.shared.actuators import ALL_ACTUATORS
-from heatpilot.trainer.algorithms.settings import Settings
+from heatpilot.trainer.algorithms.settings import TrainingSettings
 from heatpilot.trainer.pipeline.checkpoint import choose_source
 from heatpilot.trainer.pipeline.run_folder import RunFolder
 from heatpilot.trainer.policy.base import Policy
@@ -18,7 +18,7 @@ from heatpilot.trainer.tasks.wet.training import WET_TRAINING
 
 def default_policies() -> list[Policy]:
     """Those of `train`, of `transfer` from the starter, of wet homes, and of `continual`."""
-    settings, starter = Settings(), choose_source(None).actor
+    settings, starter = TrainingSettings(), choose_source(None).actor
     tuned: Any = deepcopy(starter)
     tuned.estimator = None
     policies = [starter, tuned, WetPolicy(WET_TRAINING["width"], WET_TRAINING["depth"])]

@@ -10,7 +10,7 @@ from scipy.linalg import block_diag, solve_discrete_are
 from heatpilot.shared.arrays import Floats
 from heatpilot.shared.spec import Signals
 from heatpilot.shared.steps import HORIZON_SLOTS
-from heatpilot.trainer.controllers.mpc import Planner, rounded_up
+from heatpilot.trainer.controllers.mpc import LinearProgramme, rounded_up
 from heatpilot.trainer.sim.house import CONSTANT, HEAT, OUTDOOR, SOLAR, House
 from heatpilot.trainer.sim.linear import LinearPlant
 
@@ -43,7 +43,7 @@ class _OneHouse:
     def __init__(self, model: House, margin_k: float, reading_late_steps: float) -> None:
         self._pump, self._margin_k = model.heat_pump, margin_k
         self._plant = LinearPlant.of([model])
-        self._planner = Planner(model, self._plant)
+        self._planner = LinearProgramme(model, self._plant)
         a, b = self._plant.a[0].numpy(), self._plant.b[0].numpy()
         order, gains = len(a), model.dynamics.steady_gains()
         unseen = b[:, [SOLAR, HEAT]] / np.maximum(gains[[SOLAR, HEAT]], 1e-9)

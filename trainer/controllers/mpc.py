@@ -27,7 +27,7 @@ _DEVEX = 1
 _SLOTS = np.arange(HORIZON_SLOTS, dtype=np.int32)
 
 
-class Planner:
+class LinearProgramme:
     """A condensed linear programme: the heat in each slot, and each slot's miss on either side.
 
     Only costs and bounds change from plan to plan, so each solve starts from the last one's basis.
@@ -89,7 +89,7 @@ class Planner:
 
 
 class _Plans(NamedTuple):
-    planners: list[Planner]
+    planners: list[LinearProgramme]
     modulation: Floats  # (B, steps + 96), as planned so far
     next_plan_step: Ints
     step: int = 0
@@ -104,7 +104,10 @@ class Mpc:
     def __init__(self, house: House, conditions: Conditions, replan_steps: int = 1) -> None:
         self._house, self._replan_steps = house, replan_steps
         self._plant = plant = LinearPlant.of([house])
-        planner, outdoor_c = Planner(house, plant), torch.tensor(conditions.outdoor_c.T).double()
+        planner, outdoor_c = (
+            LinearProgramme(house, plant),
+            torch.tensor(conditions.outdoor_c.T).double(),
+        )
         self._room_after = planner.room_after[1:].T
         drifts = plant.drift(outdoor_c, torch.tensor(conditions.solar_w_m2.T).double()).numpy()
         responses_c = [
@@ -117,7 +120,7 @@ class Mpc:
         self._price = price / np.where(level > 0, level, 1.0)
 
     def reset(self, batch: int) -> _Plans:
-        planners = [Planner(self._house, self._plant) for _ in range(batch)]
+        planners = [LinearProgramme(self._house, self._plant) for _ in range(batch)]
         return _Plans(planners, np.zeros_like(self._price), np.zeros(batch, int))
 
     def act(self, obs: Signals[Floats], carry: _Plans) -> tuple[Signals[Floats], _Plans]:

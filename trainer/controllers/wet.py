@@ -67,7 +67,7 @@ RULE_RANGES = RuleSettings(
 )
 
 
-class Rule:
+class RuleController:
     """What a keen owner would automate: feedback from the room, price and PV, and a tank timer.
 
     It decides hourly, from the readings and from `rule_forecasts`.

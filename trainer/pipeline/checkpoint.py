@@ -14,7 +14,7 @@ from heatpilot.models import BY_NAME, STARTER_DIR, WET_ACTOR
 from heatpilot.shared.actor_file import ACTOR_NAME, ActorFile, ActorInfo
 from heatpilot.shared.validation import Frozen, UserError, validate
 from heatpilot.trainer.algorithms.critics import Critics
-from heatpilot.trainer.algorithms.settings import Settings
+from heatpilot.trainer.algorithms.settings import TrainingSettings
 from heatpilot.trainer.evaluation.metrics import CurvePoint
 from heatpilot.trainer.policy.base import Policy, under
 from heatpilot.trainer.policy.export import weights_in, with_spec
@@ -39,7 +39,7 @@ _RENAMED_IN_FORMAT_2 = {
 class RunRecord(Frozen):
     """What the run was asked to do, and how far it has come."""
 
-    settings: Settings
+    settings: TrainingSettings
     regime: str | None
     fingerprint: str  # of the house, the weather, the prices and the source
     info: ActorInfo  # its spec names the network of the tensors

@@ -18,7 +18,7 @@ from heatpilot.shared.thermostat import Thermostat
 from heatpilot.shared.validation import UserError
 from heatpilot.shared.wet_spec import is_wet
 from heatpilot.trainer.algorithms.devices import TorchScope, require_device
-from heatpilot.trainer.algorithms.settings import FINE_TUNING, Settings
+from heatpilot.trainer.algorithms.settings import FINE_TUNING, TrainingSettings
 from heatpilot.trainer.algorithms.trainer import Trainer
 from heatpilot.trainer.controllers.mpc import QUICK_REPLAN_STEPS
 from heatpilot.trainer.data.season import Split
@@ -55,7 +55,7 @@ class Job:
 
     house: House
     split: Split
-    settings: Settings
+    settings: TrainingSettings
     transfer: Transfer | None = None
 
     @property
@@ -244,7 +244,9 @@ def export_run(run: Path) -> Path:
     return run / ACTOR_NAME
 
 
-def origin_of(settings: Settings, transfer: Transfer | None, data: str, *details: str) -> str:
+def origin_of(
+    settings: TrainingSettings, transfer: Transfer | None, data: str, *details: str
+) -> str:
     how = f"{transfer.regime.name} transfer from {transfer.source.name}" if transfer else "training"
     facts = how, *details, f"{settings.mode} mode", f"seed {settings.seed}", f"on {data}"
     return f"heatpilot {version('heatpilot')}: {', '.join(facts)}"

@@ -13,7 +13,7 @@ from heatpilot.trainer.policy.home_axis import for_each_run
 from heatpilot.trainer.sim.wrappers import Tensors
 
 
-class Decision(NamedTuple):
+class PolicyOutput(NamedTuple):
     mean: Tensor  # (B, A), of the Gaussian, before the squash
     features: Tensors  # each (B, n): what the methods below need of this step, later on
     memory: Tensors
@@ -47,10 +47,12 @@ class Policy(nn.Module, ABC):
         return forecasts
 
     @abstractmethod
-    def decide(self, obs: Tensors, memory: Tensors) -> Decision: ...
+    def decide(self, obs: Tensors, memory: Tensors) -> PolicyOutput: ...
 
     @abstractmethod
-    def action(self, sample: Tensor, decision: Decision, obs: Tensors) -> tuple[Tensors, Tensors]:
+    def action(
+        self, sample: Tensor, decision: PolicyOutput, obs: Tensors
+    ) -> tuple[Tensors, Tensors]:
         """The plant's action for a sample (B, A) of the Gaussian, and the next memory."""
 
     @abstractmethod

@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from heatpilot.shared.spec import Signals
 from heatpilot.trainer.algorithms.devices import constant_on
-from heatpilot.trainer.algorithms.settings import Settings
+from heatpilot.trainer.algorithms.settings import TrainingSettings
 from heatpilot.trainer.policy.v1.context import CONTEXT_SIZE, context_of
 from heatpilot.trainer.sim.house import HEAT, USUAL_LIFT_K, House
 from heatpilot.trainer.sim.linear import LinearPlant
@@ -88,7 +88,7 @@ class HomesWindow:
     """
 
     def __init__(
-        self, homes: Homes, series: Tensors, forecasts: Tensors, settings: Settings
+        self, homes: Homes, series: Tensors, forecasts: Tensors, settings: TrainingSettings
     ) -> None:
         self.plant, self.disturbances, self.forecasts = homes.real_plant(), series, forecasts
         self.pulses = Signals(x=homes.pulses.movedim(-1, 0))

@@ -15,7 +15,7 @@ from heatpilot.shared.steps import STEPS_PER_DAY
 from heatpilot.shared.tariff import Tariff
 from heatpilot.trainer.algorithms.devices import constant_on, moved
 from heatpilot.trainer.algorithms.experience import collect
-from heatpilot.trainer.algorithms.settings import Settings
+from heatpilot.trainer.algorithms.settings import TrainingSettings
 from heatpilot.trainer.controllers.mpc import QUICK_REPLAN_STEPS
 from heatpilot.trainer.data.season import Season, Split
 from heatpilot.trainer.evaluation.metrics import CurvePoint
@@ -91,7 +91,7 @@ class Validation:
             randomization=zeros + constant_on(device, _NOMINAL),
         )
         with torch.random.fork_rng([device] if device.type == "cuda" else []):
-            window = _window(homes, bank, episodes, self.conditions.steps, Settings())
+            window = _window(homes, bank, episodes, self.conditions.steps, TrainingSettings())
         state = window.plant.reset(window.disturbances)
         run = collect(policy, window, state, policy.reset(count), explores=False)
         return self.mpc.replace(**run.outcomes.map(lambda series: series.T.cpu().numpy()))
@@ -124,7 +124,7 @@ class LinearTask(NamedTuple):
         houses: Sequence[House],
         splits: Sequence[Split],
         mpcs: Sequence[Trajectory],
-        settings: Settings,
+        settings: TrainingSettings,
     ) -> Self:
         """A policy for each house. `mpcs` ran their validation weeks, of which all have as many."""
         homes = list(zip(houses, splits, strict=True))
@@ -154,7 +154,7 @@ class LinearTask(NamedTuple):
         return cls(everyone, sampler, conditions, ScenarioBank.of(conditions, rng), validation)
 
     @classmethod
-    def of_generated_homes(cls, house: House, split: Split, settings: Settings) -> Self:
+    def of_generated_homes(cls, house: House, split: Split, settings: TrainingSettings) -> Self:
         """One policy for any house. `house` only lends its tariff and schedule to some rows."""
         rng, rows = np.random.default_rng(settings.seed), settings.practice_weeks
         conditions = sample_scenarios(rng, rows, house, split, settings.own_share)
@@ -179,7 +179,9 @@ class LinearTask(NamedTuple):
     def to(self, device: torch.device) -> Self:
         return moved(self, device)
 
-    def sample(self, count: int, latest_start: int, settings: Settings) -> tuple[Tensors, Tensors]:
+    def sample(
+        self, count: int, latest_start: int, settings: TrainingSettings
+    ) -> tuple[Tensors, Tensors]:
         day_mean_c, band_c = self.bank.groups["weather"].day_mean_c, self.bank.groups["band"].band_c
         device = band_c.device
         uniform = partial(torch.rand, count, device=device)
@@ -209,7 +211,7 @@ class LinearTask(NamedTuple):
         )
         return episodes, own.real_plant().reset(start)
 
-    def window(self, episodes: Tensors, steps: int, settings: Settings) -> HomesWindow:
+    def window(self, episodes: Tensors, steps: int, settings: TrainingSettings) -> HomesWindow:
         return _window(self.homes, self.bank, episodes, steps, settings)
 
     def validate(self, policy: Policy) -> list[CurvePoint]:
@@ -219,7 +221,7 @@ class LinearTask(NamedTuple):
 
 
 def _window(
-    homes: Homes, bank: ScenarioBank, episodes: Tensors, steps: int, settings: Settings
+    homes: Homes, bank: ScenarioBank, episodes: Tensors, steps: int, settings: TrainingSettings
 ) -> HomesWindow:
     homes, shape = homes.select(episodes.home), (steps + 1, len(episodes.home))
     ahead = torch.arange(steps + 1, device=(device := episodes.step.device))

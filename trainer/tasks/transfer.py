@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.algorithms.critics import Critics
-from heatpilot.trainer.algorithms.settings import Settings
+from heatpilot.trainer.algorithms.settings import TrainingSettings
 from heatpilot.trainer.algorithms.trainer import Trainer
 from heatpilot.trainer.policy.base import Policy
 from heatpilot.trainer.policy.home_axis import stacked
@@ -57,7 +57,7 @@ CONTINUOUS_COMPRESSOR = ActionSpec()
 
 def start_training(
     task: LinearTask,
-    settings: Settings,
+    settings: TrainingSettings,
     transfer: Transfer | None = None,
     actions: ActionSpec = CONTINUOUS_COMPRESSOR,
 ) -> Trainer:
@@ -68,7 +68,7 @@ def start_training(
 
 
 def first_networks(
-    settings: Settings, contexts: Tensor, transfer: Transfer | None, actions: ActionSpec
+    settings: TrainingSettings, contexts: Tensor, transfer: Transfer | None, actions: ActionSpec
 ) -> tuple[PolicyV1, Critics]:
     """`contexts` has a row for its house, or for each along a home axis."""
     is_for_any_house = settings.generated_homes > 0

@@ -11,10 +11,10 @@ from heatpilot.shared.levers import Lever
 from heatpilot.shared.spec import Signal, Signals, Spec
 from heatpilot.trainer.algorithms.critics import Critics
 from heatpilot.trainer.algorithms.experience import collect
-from heatpilot.trainer.algorithms.settings import Settings
+from heatpilot.trainer.algorithms.settings import TrainingSettings
 from heatpilot.trainer.algorithms.trainer import Trainer
 from heatpilot.trainer.evaluation.metrics import CurvePoint
-from heatpilot.trainer.policy.base import Decision, Policy
+from heatpilot.trainer.policy.base import Policy, PolicyOutput
 from heatpilot.trainer.policy.export import export_actor
 
 TARGETS = torch.tensor([1.0, 0.5])
@@ -89,7 +89,7 @@ class Valves(Policy):
         return Signals(age=torch.zeros(batch, 1))
 
     def decide(self, obs, memory):
-        return Decision(self.layer(obs.level), Signals(), Signals(age=memory.age + 1))
+        return PolicyOutput(self.layer(obs.level), Signals(), Signals(age=memory.age + 1))
 
     def action(self, sample, decision, obs):
         return Signals(first=sample[:, 0].sigmoid(), second=sample[:, 1].sigmoid()), decision.memory
@@ -104,7 +104,7 @@ class Valves(Policy):
 
 
 def test_it_learns_and_its_file_does_what_it_learned():
-    settings = Settings(updates=80, episodes=16, steps=16, learning_rate=0.1, discount=0.9)
+    settings = TrainingSettings(updates=80, episodes=16, steps=16, learning_rate=0.1, discount=0.9)
     trainer = Trainer(TankTask(), settings, lambda: (Valves(), Critics(3)))
     trainer.run_to_end()
     assert trainer.curve[-1].score < 0.1 < trainer.curve[0].score / 3

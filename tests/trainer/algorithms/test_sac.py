@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from heatpilot.shared.spec import Signals
-from heatpilot.trainer.algorithms.sac import Replay
+from heatpilot.trainer.algorithms.sac import ReplayBuffer
 from heatpilot.trainer.algorithms.shac import lambda_returns
 from heatpilot.trainer.algorithms.soap import Soap
 from heatpilot.trainer.pipeline.job import Job, trainer_for
@@ -38,7 +38,7 @@ def test_returns_agree_with_values_that_are_right(stretches):
 
 
 def test_replay_keeps_each_step_with_its_own_successor_when_it_wraps():
-    replay = Replay(capacity=10)
+    replay = ReplayBuffer(capacity=10)
     for first in range(0, 500, 100):
         instants = (first + torch.arange(3.0)[:, None] + 10 * torch.arange(2))[..., None]
         replay.add(Signals(reward=instants, action=-instants))

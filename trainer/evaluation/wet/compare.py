@@ -11,12 +11,12 @@ from heatpilot.shared.actor_file import ActorFile
 from heatpilot.shared.steps import STEPS_PER_DAY
 from heatpilot.shared.validation import UserError
 from heatpilot.shared.wet_spec import is_wet
-from heatpilot.trainer.controllers.wet import PumpAlone, Rule, rule_forecasts
+from heatpilot.trainer.controllers.wet import PumpAlone, RuleController, rule_forecasts
 from heatpilot.trainer.data.season import Season, Split
 from heatpilot.trainer.evaluation.metrics import metrics
 from heatpilot.trainer.evaluation.season_saving import SEASON_WEEKS, mean_need
 from heatpilot.trainer.evaluation.wet.rivals import cheapest_curves, tuned_rules
-from heatpilot.trainer.evaluation.wet.runs import Bench, WetScores
+from heatpilot.trainer.evaluation.wet.runs import WetBench, WetScores
 from heatpilot.trainer.sim.conditions import Trajectory
 from heatpilot.trainer.sim.house import House
 from heatpilot.trainer.sim.wet.scenarios import Outside
@@ -98,7 +98,7 @@ def compare_wet(actor: ActorFile, house: House, split: Split) -> WetComparison:
             "take the actor `wet`, or transfer one to the house"
         )
     home, weeks = house.wet_home(), len(split.test)
-    bench = Bench.of([home], Outside.of(split.test), _SEED)
+    bench = WetBench.of([home], Outside.of(split.test), _SEED)
     curves = cheapest_curves(bench)
     runs: dict[WetContender, Trajectory] = {
         "actor": bench.run_actor(actor),
@@ -106,7 +106,7 @@ def compare_wet(actor: ActorFile, house: House, split: Split) -> WetComparison:
     }
     alone = WetScores.of(runs["alone"], weeks)
     settings = tuned_rules(bench, curves, alone, _RULE_CANDIDATES, _RULE_ROUNDS)
-    rule = Rule(settings, curves, bench.batch.levers)
+    rule = RuleController(settings, curves, bench.batch.levers)
     runs["rule"] = bench.run(rule, rule_forecasts(bench.forecasts), curves)
     if home.wet.heating.curve:
         runs["as_set"] = bench.run(PumpAlone())
@@ -119,7 +119,7 @@ def score_beside_pump(
     actor: ActorFile, house: House, weeks: Sequence[Season]
 ) -> tuple[WetScores, WetScores]:
     """The actor's scores and those of the pump left alone, on any weeks."""
-    bench = Bench.of([house.wet_home()], Outside.of(weeks), _SEED)
+    bench = WetBench.of([house.wet_home()], Outside.of(weeks), _SEED)
     alone = bench.run(PumpAlone(), home=cheapest_curves(bench))
     return WetScores.of(bench.run_actor(actor), len(weeks)), WetScores.of(alone, len(weeks))
 

@@ -9,11 +9,11 @@ from heatpilot.shared.spec import Signals
 from heatpilot.trainer.controllers.wet import (
     RULE_RANGES,
     PumpAlone,
-    Rule,
+    RuleController,
     RuleSettings,
     rule_forecasts,
 )
-from heatpilot.trainer.evaluation.wet.runs import Bench, WetScores
+from heatpilot.trainer.evaluation.wet.runs import WetBench, WetScores
 from heatpilot.trainer.sim.wet.components import curve_flow_c
 from heatpilot.trainer.sim.wet.parameters import Parameters
 
@@ -25,7 +25,7 @@ _FINE_OFFSETS = 10
 _ELITE_SHARE = 0.1
 
 
-def cheapest_curves(bench: Bench) -> Parameters:
+def cheapest_curves(bench: WetBench) -> Parameters:
     """The homes, each on its cheapest curve that stays within 1 K h a week under the band.
 
     For each slope, a coarse and then a fine search finds the lowest offset that does. Where none
@@ -46,7 +46,7 @@ def cheapest_curves(bench: Bench) -> Parameters:
     return _on_curve(bench.batch.home, bench.batch.conditions.lower_c.max(1), *each)
 
 
-def _try_curves(bench: Bench, offsets_k: Floats) -> tuple[Floats, Floats]:
+def _try_curves(bench: WetBench, offsets_k: Floats) -> tuple[Floats, Floats]:
     """Kelvin-hours and cost, for offsets (homes, slopes, n)."""
     homes = np.arange(bench.homes).repeat(offsets_k[0].size)
     slopes = np.broadcast_to(_SLOPES[:, None], offsets_k.shape)
@@ -71,7 +71,7 @@ def _on_curve(home: Parameters, room_c: Floats, offset_k: Floats, slope: Floats)
 
 
 def tuned_rules(
-    bench: Bench, curves: Parameters, alone: WetScores, candidates: int, rounds: int
+    bench: WetBench, curves: Parameters, alone: WetScores, candidates: int, rounds: int
 ) -> RuleSettings:
     """For each row, its home's cheapest rule in comfort, on the cheapest curve.
 
@@ -90,7 +90,9 @@ def tuned_rules(
     for _ in range(rounds):
         tried[:, 0] = best
         settings = _settings(tried.reshape(-1, len(low)), bench)
-        scores = bench.score_copies(homes, lambda _: on_curves, partial(Rule, settings), forecasts)
+        scores = bench.score_copies(
+            homes, lambda _: on_curves, partial(RuleController, settings), forecasts
+        )
         excess = scores.excess(rival)
         loss = -scores.saving_percent(rival) + 4 * np.log(excess.clip(min=1))
         best = tried[each, (loss + 100 * (excess > 1)).reshape(shape[:2]).argmin(1)]
@@ -101,5 +103,5 @@ def tuned_rules(
     return _settings(best, bench)
 
 
-def _settings(table: Floats, bench: Bench) -> RuleSettings:
+def _settings(table: Floats, bench: WetBench) -> RuleSettings:
     return RuleSettings(*table.repeat(bench.stretches, axis=0).T.astype(np.float32))

@@ -25,7 +25,7 @@ WARM_UP_STEPS = 3 * STEPS_PER_DAY
 _FORECAST = ("outdoor_c", "solar_w_m2", "price", "export_price", "lower_c", "upper_c")
 
 
-class Bench(NamedTuple):
+class WetBench(NamedTuple):
     """Homes, each with the same number of stretches of weather, ready for any controller.
 
     Each stretch follows three days that are not scored, in which house and controller settle.

@@ -8,7 +8,7 @@ from typing import Any
 from safetensors.torch import save
 
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.algorithms.settings import FINE_TUNING, Settings
+from heatpilot.trainer.algorithms.settings import FINE_TUNING, TrainingSettings
 from heatpilot.trainer.data.series.price_file import file_and_zone
 from heatpilot.trainer.pipeline.fleet.entry import digest_of
 from heatpilot.trainer.sim.house import House
@@ -28,9 +28,9 @@ _HOMES_ON_CPU, _HOMES_ON_GPU = 16, 128
 
 @dataclass(frozen=True)
 class FleetJob:
-    settings: Settings
+    settings: TrainingSettings
     sources: tuple[Source, ...]  # each home starts from the one that validates best on it
-    wet_settings: Settings  # these two are for the homes with an [output]
+    wet_settings: TrainingSettings  # these two are for the homes with an [output]
     wet_source: Source
     weather: Path | None = None
     prices: Path | None = None

@@ -9,7 +9,7 @@ from heatpilot.shared.guard import PumpLimits
 from heatpilot.shared.learning import LearnerSetup
 from heatpilot.shared.thermostat import Thermostat
 from heatpilot.shared.validation import UserError
-from heatpilot.trainer.algorithms.settings import Settings
+from heatpilot.trainer.algorithms.settings import TrainingSettings
 from heatpilot.trainer.data.logs.house_log import HouseLog
 from heatpilot.trainer.data.season import Split
 from heatpilot.trainer.data.sources import load_split
@@ -33,7 +33,7 @@ def linear_candidate(
     setup: LearnerSetup,
     logs: Sequence[HouseLog],
     in_charge: InCharge,
-    settings: Settings,
+    settings: TrainingSettings,
     tell: Callable[[str], None],
 ) -> Candidate:
     """Such a pump has no control of its own here, so the tuned thermostat stands for it."""

@@ -12,12 +12,12 @@ from heatpilot.shared.files import write_atomically
 from heatpilot.shared.learning import LearnerSetup
 from heatpilot.shared.steps import STEPS_PER_DAY
 from heatpilot.shared.validation import Frozen
-from heatpilot.trainer.algorithms.settings import Settings
+from heatpilot.trainer.algorithms.settings import TrainingSettings
 from heatpilot.trainer.algorithms.trainer import Trainer
 from heatpilot.trainer.controllers.wet import PumpAlone
 from heatpilot.trainer.data.logs.house_log import HouseLog
 from heatpilot.trainer.evaluation.succession import Showing, Succession
-from heatpilot.trainer.evaluation.wet.runs import Bench, WetScores, gateway_inputs
+from heatpilot.trainer.evaluation.wet.runs import WetBench, WetScores, gateway_inputs
 from heatpilot.trainer.identify.wet.equipment import pv_in, tank_in
 from heatpilot.trainer.identify.wet.figures import POPULATION, Belief, figures_at, point_of
 from heatpilot.trainer.identify.wet.fit import WetFit, fit_wet_home
@@ -152,7 +152,7 @@ def describe(record: Record, fit: WetFit) -> str:
 
 
 def transferred(
-    source: Source, train: WetBatch, validation: WetBatch, settings: Settings
+    source: Source, train: WetBatch, validation: WetBatch, settings: TrainingSettings
 ) -> Policy:
     """Its context is the mean of the homes', as it cannot be told which of them is true."""
     context = context_of(train.home.map(torch.from_numpy)).mean(0, keepdim=True)
@@ -166,7 +166,7 @@ def wet_candidate(
     setup: LearnerSetup,
     logs: Sequence[HouseLog],
     in_charge: InCharge,
-    settings: Settings,
+    settings: TrainingSettings,
     tell: Callable[[str], None],
 ) -> Candidate:
     record = Record.of(logs, setup.output, setup.timezone)
@@ -191,7 +191,7 @@ def wet_candidate(
     )
 
     batch = plausible_batch(fit, record, _GATE_HOMES, rng, _GATE_DAYS)
-    bench = Bench(batch, 1, *gateway_inputs(batch, rng))
+    bench = WetBench(batch, 1, *gateway_inputs(batch, rng))
     alone = WetScores.of(bench.run(PumpAlone()), 1)
     ours, theirs = (WetScores.of(bench.run_actor(one), 1) for one in (file, in_charge.file))
     verdict = Succession.of(*(Showing.of_wet(one, alone) for one in (ours, theirs, alone)))

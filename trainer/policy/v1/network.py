@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from heatpilot.shared.actuators import RUNNING_MODULATION
 from heatpilot.shared.spec import Signals, Spec, format_1_spec
-from heatpilot.trainer.policy.base import Decision, Policy, under
+from heatpilot.trainer.policy.base import Policy, PolicyOutput, under
 from heatpilot.trainer.policy.home_axis import affine, by_home, by_run, for_each_run, stacked
 from heatpilot.trainer.policy.v1.context import (
     CONTEXT_SIZE,
@@ -148,7 +148,7 @@ class PolicyV1(Policy):
             forecast=forecasts.forecast, band_c=forecasts.band_c, embedding=embedding
         )
 
-    def decide(self, obs: Tensors, memory: Tensors) -> Decision:
+    def decide(self, obs: Tensors, memory: Tensors) -> PolicyOutput:
         indoor_c, applied, scales = obs["indoor_c"][:, None], obs["applied"], obs
         weather = obs["forecast"][:, _WEATHER_NOW]
         signals = torch.cat([indoor_c, applied, weather, is_repeated(memory, indoor_c)], dim=1)
@@ -182,14 +182,16 @@ class PolicyV1(Policy):
         if self.actuators > 1:
             unit = functional.pad(unit, (0, self.actuators - 1), value=1.0)
         features["sensed"], features["unit"] = torch.cat(parts, dim=1), unit
-        return Decision(self._mean(obs["embedding"], features["sensed"]), features, next_memory)
+        return PolicyOutput(self._mean(obs["embedding"], features["sensed"]), features, next_memory)
 
-    def decide_alone(self, obs: Tensors, memory: Tensors) -> Decision:
+    def decide_alone(self, obs: Tensors, memory: Tensors) -> PolicyOutput:
         """One step without `prepare`, knowing only the context that it holds."""
         scales = self._scales(self.told + torch.zeros_like(obs.applied))
         return self.decide(obs.replace(**scales, embedding=self._embed(obs.forecast)), memory)
 
-    def action(self, sample: Tensor, decision: Decision, obs: Tensors) -> tuple[Tensors, Tensors]:
+    def action(
+        self, sample: Tensor, decision: PolicyOutput, obs: Tensors
+    ) -> tuple[Tensors, Tensors]:
         """`switches` (B, 4) are fan and pump if the compressor rests, and then if it runs."""
         action, unit, memory = Signals[Tensor](), decision.features["unit"], decision.memory
         if self.coupling is not None:
@@ -204,7 +206,9 @@ class PolicyV1(Policy):
             memory = memory.replace(owed=owed)
         return action, memory
 
-    def commands(self, sample: Tensor, decision: Decision, obs: Tensors) -> tuple[Tensor, Tensors]:
+    def commands(
+        self, sample: Tensor, decision: PolicyOutput, obs: Tensors
+    ) -> tuple[Tensor, Tensors]:
         """The action as a real plant takes it: (B, A), with fan and pump on or off."""
         action, memory = self.action(sample, decision, obs)
         # A runtime's tanh may overshoot by a rounding error.

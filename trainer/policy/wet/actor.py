@@ -15,7 +15,7 @@ from torch.nn.functional import silu, smooth_l1_loss
 from heatpilot.shared.spec import Signals, Spec
 from heatpilot.shared.steps import STEP_H, STEPS_PER_HOUR
 from heatpilot.shared.wet_spec import HEATING_KINDS, WET_SPEC
-from heatpilot.trainer.policy.base import Decision, Policy, under
+from heatpilot.trainer.policy.base import Policy, PolicyOutput, under
 from heatpilot.trainer.policy.wet.context import (
     CONTEXT,
     ESTIMATES,
@@ -98,7 +98,7 @@ class WetPolicy(Policy):
     def reset(self, batch: int) -> Tensors:
         return Signals(_MEMORY_SHAPES).map(lambda shape: self.context.new_zeros(batch, *shape))
 
-    def decide(self, obs: Tensors, memory: Tensors) -> Decision:
+    def decide(self, obs: Tensors, memory: Tensors) -> PolicyOutput:
         """The mean is a push on each lever. Without `context` in `obs`, it takes its own."""
         context = obs.get("context", self.context + torch.zeros_like(obs["indoor_c"][:, None]))
         has_outdoor = obs["known_hours"][:, 1:2] >= HOURS
@@ -121,9 +121,11 @@ class WetPolicy(Policy):
             estimates=self.estimator(torch.cat([observed, belief], dim=1)),
             truths=obs.get("truths", push),
         )
-        return Decision(push, features, memory.replace(belief=belief))
+        return PolicyOutput(push, features, memory.replace(belief=belief))
 
-    def action(self, sample: Tensor, decision: Decision, obs: Tensors) -> tuple[Tensors, Tensors]:
+    def action(
+        self, sample: Tensor, decision: PolicyOutput, obs: Tensors
+    ) -> tuple[Tensors, Tensors]:
         """The plant clips to each lever's range, and passes the gradient straight through."""
         features = decision.features
         wanted = features["zero"] + features["unit"] * sample

@@ -16,7 +16,7 @@ from heatpilot.shared.spec import Signals
 from heatpilot.shared.steps import STEP_H, STEPS_PER_DAY
 from heatpilot.trainer.algorithms import sac
 from heatpilot.trainer.algorithms.learner import Learner
-from heatpilot.trainer.algorithms.sac import Replay
+from heatpilot.trainer.algorithms.sac import ReplayBuffer
 from heatpilot.trainer.policy.export import tensors_of
 from heatpilot.trainer.policy.v1.context import CONTEXT_SIZE
 from heatpilot.trainer.policy.v1.memory import HISTORY, RATES, Quantizer
@@ -61,7 +61,7 @@ def learn_from_steps(
     """Learns after every few real steps. `number` is the task's id in the model."""
     assert isinstance(task.source, EvalProtocol)
     policy, learner = _start(task, settings, transfer)
-    steps, real = task.source.real_steps(), Replay(_BUFFER_STEPS)
+    steps, real = task.source.real_steps(), ReplayBuffer(_BUFFER_STEPS)
     buffer = model and _ModelBuffer(model, number, settings)
     most_kwh = 1e-6
     for count in range(1, settings.real_episodes * EPISODE_STEPS + 1):
@@ -114,7 +114,7 @@ class _ModelBuffer:
         self._rows: deque[Tensor] = deque(maxlen=_MODEL_BUFFER_STEPS)
         self._steps: deque[tuple[_Instant, _Instant]] = deque(maxlen=_MODEL_BUFFER_STEPS)
         self._draws = random.Random(settings.seed)
-        self.synthetic = Replay(_BUFFER_STEPS)
+        self.synthetic = ReplayBuffer(_BUFFER_STEPS)
 
     def learn(self, before: _Instant, applied: Tensor, after: _Instant, reward: Tensor) -> None:
         change_k = (after.obs.indoor_c - before.obs.indoor_c)[:, None]

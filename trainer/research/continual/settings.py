@@ -7,14 +7,14 @@ from pydantic import Field
 
 from heatpilot.shared.steps import STEPS_PER_DAY
 from heatpilot.shared.validation import read_toml, validate
-from heatpilot.trainer.algorithms.settings import Settings
+from heatpilot.trainer.algorithms.settings import TrainingSettings
 
 Preset = Literal["default", "paper"]
 EPISODE_DAYS = 14
 EPISODE_STEPS = EPISODE_DAYS * STEPS_PER_DAY
 
 
-class BlackBoxSettings(Settings):
+class BlackBoxSettings(TrainingSettings):
     preset: Preset = "default"
     model_free_episodes: int = Field(10, ge=0, le=1000)  # of the learner that is shown beside it
     beta: float = Field(1000.0, ge=0, le=1e9)
@@ -84,7 +84,7 @@ def read_plant_settings(
 
 def for_real_home(settings: BlackBoxSettings) -> BlackBoxSettings:
     """The settings with `train`'s margins, as a home's sensors are worse than a simulator's."""
-    margins = Settings().model_dump(include=_MARGINS - settings.model_fields_set)
+    margins = TrainingSettings().model_dump(include=_MARGINS - settings.model_fields_set)
     return settings.model_copy(update=margins)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from heatpilot.shared.arrays import Bools, Floats
 from heatpilot.trainer.sim.boptest.facts import LOWEST_SPEED
-from heatpilot.trainer.sim.boptest.network import SLAB, SUPPLY, Parameters
+from heatpilot.trainer.sim.boptest.network import SLAB, SUPPLY, NetworkParameters
 
 # Products of speed (u), the air's temperature (a) and the slab's (s).
 TERMS = ("", "a", "s", "u", "ua", "us", "uu", "uua", "uus", "uaa", "uas", "uuu")
@@ -34,7 +34,7 @@ class Protection(NamedTuple):
 
 
 class Compressor:
-    def __init__(self, parameters: Parameters, factors: Floats | float = 1.0) -> None:
+    def __init__(self, parameters: NetworkParameters, factors: Floats | float = 1.0) -> None:
         """`factors` is (2, 1) or (2, B): on heat and on power."""
         self._map, self._factors = np.array((parameters.heat_w, parameters.power_w)), factors
         self._trips = parameters.trips

@@ -22,7 +22,7 @@ DRIVES = ("outdoor", "ground", "window_sun", "roof_sun", "sky", "draught", "occu
 _PUMPED_LINK = "supply-return"
 
 
-class Parameters(Frozen):
+class NetworkParameters(Frozen):
     format: Literal[1] = 1
     credit: str
     capacity_kj_k: dict[str, float]
@@ -36,11 +36,11 @@ class Parameters(Frozen):
     pump_w: float
 
     @classmethod
-    def fitted(cls) -> "Parameters":
+    def fitted(cls) -> "NetworkParameters":
         return cls.model_validate_json(PARAMETERS_FILE.read_text())
 
 
-def transitions(parameters: Parameters, duration_s: float) -> Floats:
+def transitions(parameters: NetworkParameters, duration_s: float) -> Floats:
     """Exact steps with the pump off and on: [nodes, drives, heat] @ this[pump] is the new nodes."""
     index = {name: at for at, name in enumerate((*NODES, *DRIVES, "heat"))}
     flow_w = np.zeros((2, len(index), len(index)))
@@ -59,7 +59,7 @@ def transitions(parameters: Parameters, duration_s: float) -> Floats:
     return np.ascontiguousarray(expm(flow_w * k_per_j * duration_s)[:, : len(NODES)].mT)
 
 
-def drives(parameters: Parameters, weather: TwinWeather) -> Floats:
+def drives(parameters: NetworkParameters, weather: TwinWeather) -> Floats:
     """(steps, drives): the mean of each over each step of the year."""
     fitted = parameters.climate
     step = np.arange(float(len(weather.outdoor_c)))

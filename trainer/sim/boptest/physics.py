@@ -10,7 +10,13 @@ from heatpilot.shared.steps import STEP_S, STEPS_PER_DAY
 from heatpilot.trainer.sim.boptest.boundary import YEAR_STEPS, TwinWeather
 from heatpilot.trainer.sim.boptest.compressor import Compressor, Protection
 from heatpilot.trainer.sim.boptest.facts import LOWEST_SPEED, SWITCH_ON, WARM_UP_DAYS
-from heatpilot.trainer.sim.boptest.network import NODES, ZONE, Parameters, drives, transitions
+from heatpilot.trainer.sim.boptest.network import (
+    NODES,
+    ZONE,
+    NetworkParameters,
+    drives,
+    transitions,
+)
 
 START_C = 20.0
 _PI_GAIN_PER_K = 0.6
@@ -35,7 +41,7 @@ class Variant(NamedTuple):
     heat: float = 1.0  # the compressor's
     power: float = 1.0
 
-    def building(self, fitted: Parameters) -> Parameters:
+    def building(self, fitted: NetworkParameters) -> NetworkParameters:
         factors = dict.fromkeys(_LOSSES, self.heat_loss)
         factors |= dict.fromkeys(_FLOOR, self.floor_conductance)
         links, gains = fitted.conductance_w_k.items(), fitted.gain.items()
@@ -97,7 +103,7 @@ class TwinPhysics:
 
     def __init__(
         self,
-        parameters: Parameters,
+        parameters: NetworkParameters,
         weather: TwinWeather,
         variants: Sequence[Variant] = (Variant(),),
     ) -> None:

@@ -21,7 +21,7 @@ from heatpilot.trainer.sim.boptest.facts import (
     checked_commands,
     hour_of_week,
 )
-from heatpilot.trainer.sim.boptest.network import Parameters
+from heatpilot.trainer.sim.boptest.network import NetworkParameters
 from heatpilot.trainer.sim.boptest.physics import Flows, TwinPhysics, TwinState, Variant
 from heatpilot.trainer.sim.conditions import Conditions
 
@@ -37,7 +37,7 @@ class Twin(Case):
 
     def __init__(self, boundary: Boundary, variants: Sequence[Variant] = (Variant(),)) -> None:
         self.boundary, self.variants = boundary, variants
-        self.physics = TwinPhysics(Parameters.fitted(), boundary.weather, variants)
+        self.physics = TwinPhysics(NetworkParameters.fitted(), boundary.weather, variants)
         weather = boundary.weather
         series = step_means(weather.outdoor_c), step_means(weather.global_w_m2), boundary.price
         self._year = np.array(series)

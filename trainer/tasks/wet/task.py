@@ -9,7 +9,7 @@ from torch import Tensor
 from heatpilot.shared.spec import Signals
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.algorithms.experience import collect
-from heatpilot.trainer.algorithms.settings import Settings
+from heatpilot.trainer.algorithms.settings import TrainingSettings
 from heatpilot.trainer.data.generators.weather import random_climate
 from heatpilot.trainer.evaluation.metrics import CurvePoint
 from heatpilot.trainer.policy.base import Policy
@@ -40,7 +40,7 @@ class WetTask:
         self._validation = _validation_window(Bank.of(validation))
 
     @classmethod
-    def of_generated_homes(cls, settings: Settings) -> Self:
+    def of_generated_homes(cls, settings: TrainingSettings) -> Self:
         train = generated_batch(np.random.default_rng(settings.seed), settings.generated_homes)
         validation = generated_batch(np.random.default_rng(_VALIDATION_SEED), _VALIDATION_HOMES)
         return cls(train, validation, None)
@@ -54,7 +54,9 @@ class WetTask:
             raise UserError("wet homes train on the CPU; leave out `device=`")
         return self
 
-    def sample(self, count: int, latest_start: int, settings: Settings) -> tuple[Tensors, Tensors]:
+    def sample(
+        self, count: int, latest_start: int, settings: TrainingSettings
+    ) -> tuple[Tensors, Tensors]:
         episodes = self._bank.draw(count, latest_start)
         ahead = self._bank.ahead(episodes, 0, _generator())
         if self.context is None:
@@ -65,7 +67,7 @@ class WetTask:
         window = WetWindow(ahead, told)
         return episodes.replace(context=told), window.plant.reset(window.disturbances)
 
-    def window(self, episodes: Tensors, steps: int, settings: Settings) -> WetWindow:
+    def window(self, episodes: Tensors, steps: int, settings: TrainingSettings) -> WetWindow:
         return WetWindow(self._bank.ahead(episodes, steps, _generator()), episodes.context)
 
     @torch.no_grad()

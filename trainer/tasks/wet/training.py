@@ -12,7 +12,7 @@ from heatpilot.shared.arrays import Floats
 from heatpilot.shared.steps import STEPS_PER_DAY, STEPS_PER_WEEK
 from heatpilot.shared.validation import UserError
 from heatpilot.trainer.algorithms.critics import Critics
-from heatpilot.trainer.algorithms.settings import Settings
+from heatpilot.trainer.algorithms.settings import TrainingSettings
 from heatpilot.trainer.algorithms.trainer import Trainer
 from heatpilot.trainer.data.generators.weather import TEMPERATE
 from heatpilot.trainer.data.season import Season, Split
@@ -54,7 +54,7 @@ _TAPS_LOG_ERROR, _CURVE_ERROR_SHARE = 0.2, 0.06
 
 
 def start_wet_training(
-    home: WetHome, split: Split, settings: Settings, transfer: Transfer | None
+    home: WetHome, split: Split, settings: TrainingSettings, transfer: Transfer | None
 ) -> Trainer:
     if settings.is_model_free:
         raise UserError('a wet home trains only with mode = "model"')
@@ -73,7 +73,7 @@ def start_wet_training(
     return Trainer(task, settings, networks, transfer.source.actor, trains=transfer.regime.trains)
 
 
-def house_task(home: WetHome, split: Split, settings: Settings) -> WetTask:
+def house_task(home: WetHome, split: Split, settings: TrainingSettings) -> WetTask:
     """Homes that this one might be, in its own weather and prices and in generated ones."""
     rng, rows = np.random.default_rng(settings.seed), max(settings.practice_weeks * 7 // DAYS, 2)
     outside = generated_outside(rng, [TEMPERATE] * rows)
@@ -119,7 +119,7 @@ def _plausible(home: WetHome, outside: Outside, rng: np.random.Generator) -> Wet
 
 
 def first_wet_networks(
-    task: WetTask, settings: Settings, transfer: Transfer | None
+    task: WetTask, settings: TrainingSettings, transfer: Transfer | None
 ) -> tuple[WetPolicy, Critics]:
     policy, critics = WetPolicy(settings.width, settings.depth), Critics(CRITIC_INPUTS)
     if transfer and transfer.regime.copies_weights:
