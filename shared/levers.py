@@ -40,6 +40,10 @@ USUAL_RANGES: dict[str, dict[str, float]] = {
     "tank_charge": {"lowest": 0, "highest": 1, "neutral": 0},
 }
 
+# A flow that lags far behind its target starts the pump's backup heater, at a third of the COP.
+MOST_BOOST: dict[str, float] = {"curve_shift": 3, "flow_temperature": 5}
+_PREHEAT_SLOTS = 4 * STEPS_PER_HOUR
+
 _HYSTERESIS_STEPS = 0.8
 _SCARCE_SHARE_OF_RANGE = 0.1
 _TOLERANCE = 1e-4
@@ -199,3 +203,9 @@ def keep_in_band(
     is_warm = (indoor_c > top_c - _WARM_MARGIN_K) & (indoor_c > floor_c + 1)
     wanted = np.where(is_warm, np.minimum(wanted, most), wanted)
     return np.where(indoor_c < floor_c, np.maximum(wanted, limits.neutral), wanted)
+
+
+def limit_boost(wanted: Floats, most: Floats, indoor_c: Floats, lower_c: Floats) -> Floats:
+    """No more than `most` for a room that is warm enough for the next four hours."""
+    is_warm_enough = indoor_c >= lower_c[..., :_PREHEAT_SLOTS].max(axis=-1)
+    return np.where(is_warm_enough, np.minimum(wanted, most), wanted)

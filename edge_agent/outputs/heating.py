@@ -13,12 +13,14 @@ from heatpilot.edge_agent.settings import Output
 from heatpilot.edge_agent.setup import Setup
 from heatpilot.edge_agent.state import State
 from heatpilot.shared.levers import (
+    MOST_BOOST,
     SG_BLOCK,
     SG_NORMAL,
     SG_RECOMMEND,
     LeverLimits,
     can_afford,
     keep_in_band,
+    limit_boost,
 )
 
 _NOMINAL_ROOM_C = 20.0
@@ -106,7 +108,10 @@ def _request(
 def _guarded(
     output: Output, limits: LeverLimits, state: State, decision: Decision, request: Request
 ) -> Request:
-    """With the room at the edge of its band, no wished or held value takes it further."""
+    """With the room at the edge of its band, no wished or held value takes it further.
+
+    Inside the band, a wet actor's boost is limited.
+    """
     if decision.indoor_c is None or request.is_urgent or request.hand_back:
         return request
     _, held = lever.as_held(output, state.device)
@@ -115,8 +120,13 @@ def _guarded(
         span_k = output.flow_at_full_c - _NOMINAL_ROOM_C
         own_c = output.curve_room_c + span_k * _own_modulation(output, decision)
         limits = limits._replace(neutral=own_c)
+    indoor_c = np.array(decision.indoor_c)
+    if decision.heating is not None:
+        most = np.array(limits.neutral + MOST_BOOST.get(output.kind, math.inf))
+        gentle = limit_boost(np.array(request.wanted), most, indoor_c, decision.band[0])
+        request = request._replace(wanted=float(gentle))
     value = held.value if stays else request.wanted
-    guarded = keep_in_band(limits, np.array(value), np.array(decision.indoor_c), *decision.band[:2])
+    guarded = keep_in_band(limits, np.array(value), indoor_c, *decision.band[:2])
     if guarded == value:
         return request
     if guarded == limits.neutral or (stays and value > limits.neutral):

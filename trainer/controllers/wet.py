@@ -6,7 +6,7 @@ import numpy as np
 
 from heatpilot.shared.actor_file import ActorFile
 from heatpilot.shared.arrays import Floats
-from heatpilot.shared.levers import LeverLimits, keep_in_band
+from heatpilot.shared.levers import MOST_BOOST, LeverLimits, keep_in_band, limit_boost
 from heatpilot.shared.spec import Signals
 from heatpilot.shared.steps import HORIZON_SLOTS, STEPS_PER_HOUR
 from heatpilot.shared.wet_spec import HEATING_KINDS, TANK_KINDS
@@ -35,13 +35,16 @@ class GuardedWetActor:
         self._file, self.reset = file, file.empty_memory
         self._limits = LeverLimits(*(both[:, 0] for both in levers.limits))
         self._home, self._kinds = home, levers.kind[:, 0]
+        boosts = np.array([MOST_BOOST.get(kind, np.inf) for kind in HEATING_KINDS])
+        self._most_boost = boosts[self._kinds.astype(int)]
 
     def act(self, obs: Signals[Floats], carry: Floats) -> tuple[Signals[Floats], Floats]:
         wanted, memory = self._file.act(obs, carry)
         is_flow = self._kinds == HEATING_KINDS.index("flow_temperature")
         own = np.where(is_flow, curve_flow_c(self._home, obs.outdoor_c[:, 0]), self._limits.neutral)
         band = obs.indoor_c, obs.lower_c, obs.upper_c
-        guarded = keep_in_band(self._limits._replace(neutral=own), wanted.heating, *band)
+        gentle = limit_boost(wanted.heating, own + self._most_boost, obs.indoor_c, obs.lower_c)
+        guarded = keep_in_band(self._limits._replace(neutral=own), gentle, *band)
         is_modulation = self._kinds == HEATING_KINDS.index("modulation")
         return wanted.replace(heating=np.where(is_modulation, wanted.heating, guarded)), memory
 
