@@ -57,7 +57,7 @@ def test_the_acl_lets_the_agent_work_and_nobody_else_command(tmp_path):
         site.wire.publish(topics.MODULATION, "1")
         assert site.step()["mode"] == "actor"
         assert [round(float(text), 3) for text in site.wire.heard[topics.MODULATION]] == [0.4]
-        assert len(entities) == 6
+        assert len(entities) == 10
 
 
 def test_the_compose_file_names_real_settings_and_files(monkeypatch):

@@ -173,8 +173,8 @@ def test_the_real_daemon_hands_back_both_levers_when_it_is_killed(site):
     )
 
 
-@pytest.mark.parametrize(("indoor_c", "shift"), [(21, 5), (22.7, 0), (23, -5)])
-def test_no_wish_heats_a_room_past_its_band(wet_agent, indoor_c, shift):
+@pytest.mark.parametrize(("indoor_c", "shift"), [(19.8, 5), (21, 3), (22.7, 0), (23, -5)])
+def test_the_warmer_the_room_the_less_of_a_boost_it_gets(wet_agent, indoor_c, shift):
     agent = wet_agent(heating=5.0, schedule={"lower_c": 20, "upper_c": 23})
     statuses = [agent.step(indoor_c) for _ in range(6)]
     assert {(status["mode"], status["output"]) for status in statuses} == {("actor", shift)}
