@@ -117,9 +117,7 @@ def _guarded(
     _, held = lever.as_held(output, state.device)
     stays = state.device.written is not None and (request.holds or not can_afford(limits, held))
     if output.kind == "flow_temperature":
-        span_k = output.flow_at_full_c - _NOMINAL_ROOM_C
-        own_c = output.curve_room_c + span_k * _own_modulation(output, decision)
-        limits = limits._replace(neutral=own_c)
+        limits = limits._replace(neutral=_own_flow_c(output, decision))
     indoor_c = np.array(decision.indoor_c)
     if decision.heating is not None:
         most = np.array(limits.neutral + MOST_BOOST.get(output.kind, math.inf))
@@ -197,11 +195,19 @@ def _line(
         return at_none, at_full - at_none
     # An emitter's heat is in proportion to how much warmer than the room its water is.
     room_c = output.curve_room_c if room_c is None else room_c
-    span_k = output.flow_at_full_c - _NOMINAL_ROOM_C
     if output.kind == "flow_temperature":
-        return room_c, span_k
-    curve_c = output.curve_room_c + span_k * _own_modulation(output, decision)
-    return limits.neutral + room_c - curve_c, span_k
+        return room_c, _span_k(output)
+    return limits.neutral + room_c - _own_flow_c(output, decision), _span_k(output)
+
+
+def _span_k(output: Output) -> float:
+    """How much warmer than the room the flow is at full modulation."""
+    return output.flow_at_full_c - _NOMINAL_ROOM_C
+
+
+def _own_flow_c(output: Output, decision: Decision) -> float:
+    """The flow of the pump's own curve, as the heat balance has it."""
+    return output.curve_room_c + _span_k(output) * _own_modulation(output, decision)
 
 
 def _own_modulation(output: Output, decision: Decision) -> float:
@@ -224,7 +230,7 @@ def _modulation_at(
 ) -> float:
     """A guess at what the pump runs at. None is its own control."""
     room_c = output.curve_room_c if decision.indoor_c is None else decision.indoor_c
-    span_k = output.flow_at_full_c - _NOMINAL_ROOM_C
+    span_k = _span_k(output)
     modulation = _own_modulation(output, decision) + (output.curve_room_c - room_c) / span_k
     if value is not None:
         if output.kind == "sg_ready":
